@@ -1,0 +1,58 @@
+"""Tables as LaTeX: rounded for print, with each interval beside its estimate."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+# pandas' own escaping leaves <, > and |, which LaTeX's default font encoding prints as ¡, ¿ and —.
+_ESCAPES = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {char: "{" + char + "}" for char in "[*"}  # after a row's \\ they would be its arguments
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "'": r"\textquotesingle{}",
+        '"': r"\texttt{\char34}",
+        "\n": " ",
+    }
+)
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """Return a booktabs `tabular` of the table, without the columns that are all NaN."""
+    frame = table.reset_index().dropna(axis="columns", how="all")
+    columns = {}
+    for name in frame:
+        stem = name.removesuffix("_lb")
+        if name.endswith("_ub") or (name != stem and stem in frame):
+            continue
+        if pd.api.types.is_float_dtype(frame[name]):
+            parts = frame.reindex(columns=[stem, f"{stem}_lb", f"{stem}_ub"]).to_numpy(float)
+            entries = [_entry(*row) for row in parts]
+        else:
+            entries = [_escape(str(value)) for value in frame[name]]
+        columns[_escape(stem.replace("_", " "))] = entries
+    alignment = "".join("l" if name in ("learner", "baseline") else "r" for name in columns)
+    return pd.DataFrame(columns).to_latex(index=False, escape=False, column_format=alignment)
+
+
+def _escape(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES))
+
+
+def _entry(value: float, low: float, high: float) -> str:
+    """Format "value [low, high]" to two digits of the interval's width, a lone value to three."""
+    scale = high - low if high > low else np.nanmax(np.abs([value, low, 0])) / 10
+    decimals = int(np.clip(1 - np.floor(np.log10(scale)), 0, 6)) if 1e-9 < scale < np.inf else 2
+    parts = []
+    if not np.isnan(value):
+        parts.append(f"${value:z.{decimals}f}$")
+    if not np.isnan(low):
+        parts.append(f"$[{low:z.{decimals}f}, {high:z.{decimals}f}]$")
+    return " ".join(parts) or "--"

@@ -22,12 +22,20 @@ _ESCAPES = str.maketrans(
         "\n": " ",
     }
 )
+_HEADINGS = {
+    "n_agents": "$n$",
+    "n_min": r"$n_{\min}$",
+    "n_max": r"$n_{\max}$",
+    "replicates": "$R$",
+    "p_better": "P(better)",
+    "cvar": "CVaR",
+}
 
 
-def to_latex(table: pd.DataFrame) -> str:
+def to_latex(table: pd.DataFrame, prob: float) -> str:
     """Return a booktabs `tabular` of the table, without the columns that are all NaN."""
     frame = table.reset_index().dropna(axis="columns", how="all")
-    columns = {}
+    columns, level = {}, rf"{100 * prob:g}\%"
     for name in frame:
         stem = name.removesuffix("_lb")
         if name.endswith("_ub") or (name != stem and stem in frame):
@@ -37,7 +45,12 @@ def to_latex(table: pd.DataFrame) -> str:
             entries = [_entry(*row) for row in parts]
         else:
             entries = [_escape(str(value)) for value in frame[name]]
-        columns[_escape(stem.replace("_", " "))] = entries
+        heading = _HEADINGS.get(stem, stem.replace("_", " "))
+        if stem == "hdi":
+            heading = f"{level} HDI"
+        elif f"{stem}_lb" in frame:
+            heading += f" [{level} CI]"
+        columns[heading] = entries
     alignment = "".join("l" if name in ("learner", "baseline") else "r" for name in columns)
     return pd.DataFrame(columns).to_latex(index=False, escape=False, column_format=alignment)
 

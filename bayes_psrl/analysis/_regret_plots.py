@@ -106,7 +106,11 @@ def plot_scaling(
         line = ax.plot(grid, values, markevery=_sparse(len(grid)), **_bound_style(i))[0]
         entries.append((bound.label, line))
 
-    ax.set(xscale="log", yscale="log" if (means > 0).all() else "linear")
+    ax.set_xscale("log")
+    _style.plain_log_ticks(ax.xaxis)
+    if (means > 0).all():
+        ax.set_yscale("log")
+        _style.plain_log_ticks(ax.yaxis)
     ax.set(xlabel="Agents, n", ylabel=_quantity(variable, total, step))
     _style.legend(ax, entries)
     return ax
@@ -137,6 +141,7 @@ def plot_distribution(
         elif varies(values):
             grid, density, _ = array_stats.kde(values, bw="scott")
             ax.plot(grid, density, markevery=_sparse(len(grid)), **style)
+            ax.update_datalim([(grid[0], 0)])
         else:
             ax.axvline(values[0], **style)
     ax.set_xlabel(_quantity(variable, total, step))
@@ -160,7 +165,8 @@ def plot_comparison(
         results, baseline=baseline, variable=variable, step=step, total=total, prob=prob
     ).reset_index()
     styles = _style.learner_styles(results, dict.fromkeys([*rows["learner"], *rows["baseline"]]))
-    ax, ticks, y = _style.axes(ax), {}, 0
+    ticks: dict[int, str] = {}
+    ax, y = _style.axes(ax), 0
     ax.axvline(0, color=_style.GREY, linewidth=0.8)
     for (name, other), pair in rows.groupby(["learner", "baseline"], sort=False):
         heading = ax.text(0.02, y, f"{name} − {other}", va="center", **_style.AS_TYPED)

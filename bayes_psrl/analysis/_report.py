@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayes_psrl.analysis import _style
@@ -44,11 +45,11 @@ def report(
     cells = read(results, variable)
     sizes = np.unique([cell.n_agents for cell in cells])
     tables = {"summary": summary(results, variable=variable, step=step, prob=prob)}
-    pairings = {"scaling": partial(scaling), "scaling_per_n": partial(scaling, per_n=True)}
-    if len(sizes) == 1:
-        del pairings["scaling_per_n"]
+    pairings: dict[str, Callable[..., pd.DataFrame]] = {"scaling": scaling}
+    if len(sizes) > 1:
+        pairings["scaling_per_n"] = partial(scaling, per_n=True)
     if len(by_learner(cells)) > 1:
-        pairings["comparison"] = partial(compare)
+        pairings["comparison"] = compare
     for name, tabulate in pairings.items():
         try:
             tables[name] = tabulate(results, variable=variable, step=step, prob=prob)
@@ -73,7 +74,9 @@ def report(
     for name, table in tables.items():
         csv, tex = folder / f"{name}.csv", folder / f"{name}.tex"
         table.to_csv(csv)
-        tex.write_text(to_latex(table), encoding="utf-8")
+        if name == "scaling" and "scaling_per_n" in tables:  # too wide for a page with these
+            table = table.drop(columns=table.filter(regex="^(speedup|time_exponent)").columns)
+        tex.write_text(to_latex(table, prob), encoding="utf-8")
         written += [csv, tex]
     for name, plot in plots.items():
         figure = Figure(figsize=(_style.WIDTH, _style.HEIGHT), layout="constrained")

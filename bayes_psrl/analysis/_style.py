@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 WIDTH, HEIGHT = 3.4, 2.5  # inches: one column of a two-column page
@@ -22,8 +23,10 @@ AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Okabe and Ito's palette without its yellow, then three of Paul Tol's muted colours.
 PALETTE = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
-    *("#882255", "#999933", "#332288"),
+    *("#882255", "#DDCC77", "#332288"),
 )
+_CLEAREST = 7  # the later colours are used only once these are taken
+_CUSTOMARY = {"psrl": 0, "ucb": 1}
 _MARKERS = "os^DvPX<>ph"  # one more than the colours, so a colour that recurs has a new marker
 _OWN_AXES = "bayes_psrl"
 
@@ -41,7 +44,7 @@ def learner_styles(results: xr.Dataset, learners: Iterable[str]) -> dict[str, di
     shown = list(learners)
     whole_run = json.loads(results.attrs.get("config", "{}")).get("learners", ())
     company = list(dict.fromkeys([*whole_run, *shown]))
-    for name in company:
+    for name in sorted(company, key=lambda name: name.lower() not in _CUSTOMARY):
         if name not in _slots:
             _slots[name] = _free_slot(name, company)
     for i, name in enumerate(shown):
@@ -59,16 +62,32 @@ def learner_styles(results: xr.Dataset, learners: Iterable[str]) -> dict[str, di
 
 def _free_slot(name: str, company: list[str]) -> int:
     """Choose the least used slot that none of the company holds; past the palette if need be."""
-    start, used = zlib.crc32(name.lower().encode()), Counter(_slots.values())
-    held = {_slots.get(other) for other in company}
-    slots = [(start + i) % len(PALETTE) for i in range(len(PALETTE))]
-    free = [slot for slot in slots if slot not in held]
+    start = _CUSTOMARY.get(name.lower(), zlib.crc32(name.encode()))
+    used, held = Counter(_slots.values()), {_slots.get(other) for other in company}
+    slots = [(start + i) % _CLEAREST for i in range(_CLEAREST)]
+    free = [slot for slot in [*slots, *range(_CLEAREST, len(PALETTE))] if slot not in held]
     return min(free, key=lambda slot: used[slot]) if free else max(used) + 1
 
 
 def dashes(rank: int, count: int) -> Any:
-    """Return the line style of the rank-th of `count` team sizes: dotted up to solid."""
-    return "-" if rank == count - 1 else (0, (1 + 7 * rank / max(count - 2, 2), 1.2))
+    """Return the line style of the rank-th of `count` team sizes: the largest is solid."""
+    if rank == count - 1:
+        return "-"
+    length, dots = 3 + 3 * ((rank - 1) // 3), (rank - 1) % 3
+    return (0, (length, 1.2) + (1, 1.2) * dots) if rank else (0, (1, 1.2))
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis in plain numbers, between the powers of ten too if it is short."""
+
+    def between(value: float, _: float) -> str:
+        low, high = sorted(axis.get_view_interval())
+        named = high < 4 * low or (high < 50 * low and f"{value:e}"[0] in "25")
+        return f"{value:g}" if named else ""
+
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(between)
+    axis.set_tick_params(which="minor", pad=5)  # in line with the major labels
 
 
 def new_figure(width: float = WIDTH) -> Figure:
@@ -93,11 +112,11 @@ def axes(ax: Axes | None) -> Axes:
     return own_axes(new_figure()) if ax is None else ax
 
 
-def line_key(**style: Any) -> Any:
+def line_key(color: str = GREY, **style: Any) -> Any:
     """Make a line for a legend, grey by default."""
     from matplotlib.lines import Line2D
 
-    return Line2D([], [], **({"color": GREY} | style))
+    return Line2D([], [], color=color, **style)
 
 
 def band_key() -> Any:
@@ -115,16 +134,20 @@ def bar_key(marker: str = "|") -> Any:
 def legend(ax: Axes, entries: Iterable[tuple[str, Any]], height: float = HEIGHT) -> None:
     """Add (label, handle) entries to the legend, the labels exactly as typed.
 
-    On the package's own axes it sits above the data, in a figure of `height` plus its own.
+    On the package's own axes it sits below the data, in a figure of `height` plus its own.
     """
+    from matplotlib.transforms import offset_copy
+
     old = ax.get_legend()
     kept = zip([t.get_text() for t in old.texts], old.legend_handles, strict=True) if old else ()
     handles = dict([*kept, *entries])
-    place: Mapping[str, Any] = {"loc": "best", "framealpha": 0.7, "edgecolor": "none"}
+    place: dict[str, Any] = {"loc": "best", "framealpha": 0.7, "edgecolor": "none"}
     if ax.get_gid() == _OWN_AXES:
-        columns = 2 if max(map(len, handles)) <= 21 else 1
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": columns, "frameon": False}
+        columns = 2 if max(map(len, handles)) <= 20 else 1
         figure: Any = ax.figure
+        under_label = offset_copy(ax.transAxes, figure, y=-28, units="points")
+        place = {"loc": "upper right", "bbox_to_anchor": (1, 0), "bbox_transform": under_label}
+        place |= {"ncols": columns, "frameon": False}
         figure.set_figheight(height + 0.15 * -(-len(handles) // columns))
     # Blank labels first: Matplotlib drops those that start with "_" and typesets those with "$".
     box = ax.legend(
@@ -133,6 +156,7 @@ def legend(ax: Axes, entries: Iterable[tuple[str, Any]], height: float = HEIGHT)
         fontsize=FONT_SIZE,
         labelspacing=0.3,
         columnspacing=1,
+        handlelength=2.4,
         handletextpad=0.5,
         borderaxespad=0.2,
         **place,

@@ -1,0 +1,75 @@
+"""Judge a sampler's output, with the statistics of Vehtari et al. (2021) as ArviZ computes them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+MAX_RHAT = 1.1
+MAX_DIVERGING = 0.005
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Points [chain, draw, coordinate], with the diagnostics of their worst coordinate."""
+
+    points: np.ndarray
+    logp: np.ndarray
+    ess: float
+    rhat: float
+    worst: int
+    divergences: int = 0
+    lost_mode: bool = False
+
+    def passes(self, ess: int) -> bool:
+        """Whether the points are worth `ess` independent draws, with no sign of a part missing."""
+        mixed = self.ess >= ess and self.rhat <= MAX_RHAT
+        return mixed and self.divergences <= MAX_DIVERGING * self.logp.size and not self.lost_mode
+
+    def __str__(self) -> str:
+        lost = ", a mode that the chains found is missing" if self.lost_mode else ""
+        return (
+            f"{self.ess:.0f} effective draws, R-hat {self.rhat:.2f}, "
+            f"{self.divergences} divergences{lost}"
+        )
+
+    def thin(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        """Take n points as far apart in their chains as can be, in random order."""
+        points = self.points.reshape(-1, self.points.shape[-1])
+        return points[
+            rng.permutation((np.arange(n) * len(points) + rng.integers(len(points))) // n)
+        ]
+
+
+def _scores(points: np.ndarray, logp: np.ndarray) -> np.ndarray:
+    """Normal scores [coordinate, chain, draw], the log density last.
+
+    The density tells apart modes that differ only in width. It is rounded so that rounding
+    errors in a flat one are not ranked.
+    """
+    series = np.concatenate([np.moveaxis(points, -1, 0), logp.round(6)[None]])
+    ranks = rankdata(series.reshape(len(series), -1), axis=1)
+    return ndtri((ranks - 0.5) / logp.size).reshape(series.shape)
+
+
+def _judge(points: np.ndarray, logp: np.ndarray, ess: np.ndarray, rhat: np.ndarray) -> Trace:
+    # A statistic is NaN where a coordinate is constant, as a discrete one is once it is known.
+    ess = np.fmin(ess, logp.size)
+    worst = int(ess[:-1].argmin())
+    return Trace(points, logp, float(ess.min()), float(np.fmax(rhat, 1).max()), worst)
+
+
+def of_chains(points: np.ndarray, logp: np.ndarray, divergences: int = 0) -> Trace:
+    """Diagnose Markov chains by bulk effective sample size and split R-hat."""
+    scores = _scores(points, logp)
+    ess, rhat = array_stats.ess(scores, method="mean"), array_stats.rhat(scores, method="split")
+    return replace(_judge(points, logp, ess, rhat), divergences=divergences)
+
+
+def of_populations(points: np.ndarray, logp: np.ndarray) -> Trace:
+    """Diagnose independent populations by the spread of their means."""
+    scores = _scores(points, logp)
+    ess = len(points) * scores.var(axis=(1, 2)) / scores.mean(axis=2).var(axis=1, ddof=1)
+    return _judge(points, logp, ess, array_stats.rhat(scores, method="identity"))

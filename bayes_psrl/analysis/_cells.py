@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from bayes_psrl._types import Bools, Floats
 
 DIMS = ("learner", "n_agents", "replicate", "step")
 _LABEL_IF_DROPPED = {"learner": "unnamed", "n_agents": np.nan, "replicate": 0, "step": np.nan}
@@ -30,7 +30,7 @@ class Cell:
     n_agents: float
     steps: Floats  # [step], increasing
     curves: Floats  # [replicate, step], per agent
-    ran: NDArray[np.bool_]  # [replicate]: False where a join left the replicate empty
+    ran: Bools  # [replicate]: False where a join left the replicate empty
     worlds: Floats  # [replicate]: each world's optimum, NaN if unknown
     factor: float  # n_agents for the team's total, else 1
 

@@ -8,8 +8,10 @@ import pandas as pd
 import xarray as xr
 from scipy.special import betaincinv
 
-from bayes_psrl.analysis._cells import Floats, UnpairedError, by_learner, paired, read
-from bayes_psrl.analysis._intervals import check_probability, linearised, ratio_of, table, varies
+from bayes_psrl import _checks as checks
+from bayes_psrl._types import Floats
+from bayes_psrl.analysis._cells import UnpairedError, by_learner, paired, read
+from bayes_psrl.analysis._intervals import linearised, ratio_of, table, varies
 
 
 def compare(
@@ -33,7 +35,7 @@ def compare(
         half. A ratio needs a positive denominator, and its interval two clearly positive means.
         Intervals are not adjusted for the number of comparisons.
     """
-    check_probability("prob", prob)
+    checks.number("prob", prob, 0, 1)
     cells = by_learner(read(results, variable, total))
     if len(cells) < 2:
         raise ValueError(f"a comparison needs two learners; the results hold only {list(cells)}")

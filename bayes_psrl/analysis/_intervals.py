@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from bayes_psrl.analysis._cells import Floats
+from bayes_psrl._types import Floats
 
 _RESAMPLES = 2000
 _CHUNK = 500_000  # resampling weights held at once
@@ -27,12 +27,6 @@ class Estimate:
     value: float
     terms: Floats | None = None  # None where the data support no interval
     log: bool = False  # the terms describe the error of log(value)
-
-
-def check_probability(name: str, value: float) -> None:
-    """Refuse a value outside (0, 1)."""
-    if not 0 < value < 1:
-        raise ValueError(f"{name} must lie strictly between 0 and 1, not {value!r}")
 
 
 def varies(values: Floats) -> Any:
@@ -50,7 +44,7 @@ def linearised(value: float, values: Floats, gradient: Floats, log: bool = False
 
 def mean_of(values: Floats) -> Estimate:
     """Estimate the mean of `values` [replicate]."""
-    return linearised(values.mean(), values[:, None], np.ones(1))
+    return linearised(float(values.mean()), values[:, None], np.ones(1))
 
 
 def clearly_positive(values: Floats, prob: float) -> bool:

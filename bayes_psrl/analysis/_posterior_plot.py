@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bayes_psrl import _checks as checks
+from bayes_psrl._types import Floats
 from bayes_psrl.analysis import _style
-from bayes_psrl.analysis._cells import Floats
-from bayes_psrl.analysis._intervals import check_probability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,11 +34,10 @@ def plot_posterior(
     values, for the pairs that an agent can play. Without it, transitions show as a map of posterior
     means, and rewards as intervals by state and action. All `draws` are held in memory at once.
     """
-    check_probability("prob", prob)
+    checks.number("prob", prob, 0, 1)
     if not callable(getattr(model, "sample", None)):
         raise TypeError(f"plot_posterior takes a conditioned model, not {type(model).__name__}")
-    if draws < 2:
-        raise ValueError(f"draws must be at least 2, not {draws!r}")
+    draws = checks.integer("draws", draws, 2)
     sample = model.sample(draws, np.random.default_rng(seed))
     drawn = {key: np.asarray(sample[key]) for key in ("transitions", "rewards") if key in sample}
     if not drawn:

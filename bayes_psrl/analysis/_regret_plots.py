@@ -12,10 +12,11 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
+from bayes_psrl import _checks as checks
 from bayes_psrl.analysis import _style
 from bayes_psrl.analysis._cells import Cell, by_learner, read
 from bayes_psrl.analysis._compare import compare
-from bayes_psrl.analysis._intervals import check_probability, intervals, margins, mean_of, varies
+from bayes_psrl.analysis._intervals import intervals, margins, mean_of, varies
 from bayes_psrl.analysis.bounds import Bound
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def plot_regret(
     Colour tells the learner and dashes the team size. `bounds` are drawn at every team size, and
     make the regret axis logarithmic, since they lie far above the data.
     """
-    check_probability("prob", prob)
+    checks.number("prob", prob, 0, 1)
     cells = read(results, variable, total)
     courses = [cell.over_time() for cell in cells]
     for cell, (steps, _) in zip(cells, courses, strict=True):
@@ -80,7 +81,7 @@ def plot_scaling(
     That line starts from the best learner at the smallest team. The axes are logarithmic, that of
     regret only if all means are positive.
     """
-    check_probability("prob", prob)
+    checks.number("prob", prob, 0, 1)
     cells = read(results, variable, total)
     if np.isnan(cells[0].n_agents):
         raise ValueError("plot_scaling needs the n_agents coordinate; select without drop=True")

@@ -7,10 +7,11 @@ import pandas as pd
 import xarray as xr
 from scipy.optimize import minimize_scalar
 
-from bayes_psrl.analysis._cells import Cell, Floats, by_learner, paired, read
+from bayes_psrl import _checks as checks
+from bayes_psrl._types import Floats
+from bayes_psrl.analysis._cells import Cell, by_learner, paired, read
 from bayes_psrl.analysis._intervals import (
     Estimate,
-    check_probability,
     clearly_positive,
     intervals,
     linearised,
@@ -45,7 +46,7 @@ def scaling(
         `speedup`: m at one agent over m at `n_max`.
         `time_exponent`: the slope of log m on log t over the second half of the run, at `n_max`.
     """
-    check_probability("prob", prob)
+    checks.number("prob", prob, 0, 1)
     rows = []
     for learner, cells in by_learner(read(results, variable)).items():
         if per_n:
@@ -89,7 +90,7 @@ def _exponent(x: Floats, values: Floats, prob: float) -> Estimate:
         return _UNKNOWN
     means, centred = values.mean(axis=0), np.log(x) - np.log(x).mean()
     weights = centred / (centred @ centred)
-    return linearised(weights @ np.log(means), values, weights / means)
+    return linearised(float(weights @ np.log(means)), values, weights / means)
 
 
 def _floor(sizes: Floats, values: Floats, prob: float) -> tuple[Estimate, Estimate]:

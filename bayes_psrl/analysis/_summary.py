@@ -7,8 +7,10 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from bayes_psrl.analysis._cells import Floats, read
-from bayes_psrl.analysis._intervals import check_probability, mean_of, table
+from bayes_psrl import _checks as checks
+from bayes_psrl._types import Floats
+from bayes_psrl.analysis._cells import read
+from bayes_psrl.analysis._intervals import mean_of, table
 
 
 def summary(
@@ -38,8 +40,8 @@ def summary(
         interval `hdi_lb` to `hdi_ub`, the quantiles (`q5`, ...) and the tail mean `cvar`. One
         replicate gives NaN for sd, se and both intervals; identical ones, for that of the mean.
     """
-    check_probability("prob", prob)
-    check_probability("tail", tail)
+    checks.number("prob", prob, 0, 1)
+    checks.number("tail", tail, 0, 1)
     if not all(0 <= q <= 1 for q in quantiles):
         raise ValueError(f"quantiles must lie between 0 and 1, not {quantiles!r}")
     rows = []

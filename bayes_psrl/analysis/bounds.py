@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayes_psrl.analysis._cells import Floats
+from bayes_psrl._types import Floats
 
 __all__ = [
     "Bound",

@@ -1,18 +1,17 @@
 """The cost of one posterior update with models.PyMC, against a call of pm.sample.
 
-    python benchmarks/pymc_updates.py [--repeats 3] [--agents 50]
+    python benchmarks/pymc_updates.py [--repeats 1] [--agents 50]
 
 An update hands `agents` draws to a team after new data. Both sides get the same prior, the same
-data and one core, take turns, and are timed in CPU seconds after a first call that fills the
-compilers' caches. The draws handed over are scored by one estimator: the least bulk effective
-sample size over the entries of "transitions" or "rewards", pooled over the repeats, and at most
-the number of draws. pm.sample gets the likelihood in sufficient statistics, as we do, and runs as
+data in sufficient statistics and one core, take turns, and are timed in CPU seconds after a first
+call that fills the compilers' caches. One estimator scores the draws: the least bulk effective
+sample size over the entries of "transitions" or "rewards", at most the number of draws. Each ratio
+is pm.sample's cost per effective draw over ours:
 
-- "team": its default warm-up and two chains, with as many draws as the team needs;
-- "default": its default 2 × 1,000 draws, thinned to the team's size.
-
-"ratio" is the cost per effective draw of the cheaper of the two, over ours. "all kept" is the same
-ratio when pm.sample is credited with all 2,000 draws, and models.PyMC is asked for as many.
+- "lean": against its cheapest use, two chains with just the team's draws and no diagnostics;
+- "usual": against its defaults on four cores or more, 4 × 1,000 draws with diagnostics, of which
+  the team gets its share;
+- "all kept": the same call credited with all 4,000 draws, against an update of 4,000 draws.
 """
 
 import argparse
@@ -25,12 +24,13 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 from arviz_stats.base import array_stats
-from bayes_psrl.experience import Experience
 
+from bayes_psrl.experience import Experience
 from bayes_psrl.models.pymc import PyMC
 
 S, A = 5, 3
 STEPS = 300  # observations per update
+UPDATES = 10  # timed for each call of pm.sample, as they are so short
 
 
 def flat_dirichlet(n_states, n_actions):
@@ -72,8 +72,8 @@ def simulate(prior, rng):
     return Experience.from_arrays(state, action, reward, next_state, n_states=S, n_actions=A)
 
 
-def by_pm_sample(build, data, draws, rng):
-    """Draws [draw, ...] from two chains laid end to end."""
+def by_pm_sample(build, data, settings, rng):
+    """Draws [draw, ...] from chains laid end to end."""
     with pm.Model() as model:
         build(S, A)
         name = "transitions" if "transitions" in model.named_vars else "rewards"
@@ -82,14 +82,7 @@ def by_pm_sample(build, data, draws, rng):
         else:
             logp = -data.visits * (data.reward_mean - model[name]) ** 2 / 2
         pm.Potential("likelihood", logp.sum())
-        trace = pm.sample(
-            draws // 2,
-            chains=2,
-            cores=1,
-            random_seed=rng,
-            progressbar=False,
-            compute_convergence_checks=False,
-        )
+        trace = pm.sample(cores=1, random_seed=rng, progressbar=False, **settings)
     return np.concatenate(trace.posterior[name].values)
 
 
@@ -115,32 +108,33 @@ def cost(runs):
 def measure(build, agents, repeats, rng):
     prior = PyMC(build)
     data = simulate(prior, rng)
+    lean = {"draws": -(-agents // 2), "chains": 2, "compute_convergence_checks": False}
     first, _ = timed(by_update, prior, data, agents, rng)
-    by_pm_sample(build, data, agents, rng)
-    runs = {"ours": [], "ours, long": [], "team": [], "long": []}
+    by_pm_sample(build, data, {**lean, "tune": 1}, rng)
+    runs = {"ours": [], "lean": [], "ours, all": [], "all": []}
     for _ in range(repeats):
-        runs["ours"].append(timed(by_update, prior, data, agents, rng))
-        runs["team"].append(timed(by_pm_sample, build, data, agents, rng))
-        runs["ours, long"].append(timed(by_update, prior, data, 2000, rng))
-        runs["long"].append(timed(by_pm_sample, build, data, 2000, rng))
-    keep = np.linspace(0, 1999, agents).astype(int)
-    runs["default"] = [(seconds, draws[keep]) for seconds, draws in runs["long"]]
-    costs = {name: cost(run) for name, run in runs.items()}
-    rival = min(costs["team"], costs["default"], key=lambda pair: pair[1])
+        runs["ours"] += [timed(by_update, prior, data, agents, rng) for _ in range(UPDATES)]
+        runs["lean"].append(timed(by_pm_sample, build, data, lean, rng))
+        runs["ours, all"].append(timed(by_update, prior, data, 4000, rng))
+        runs["all"].append(timed(by_pm_sample, build, data, {"chains": 4}, rng))
+    keep = np.linspace(0, 3999, agents).astype(int)
+    runs["usual"] = [(seconds, draws[keep]) for seconds, draws in runs["all"]]
+    call, each = ({name: cost(run)[i] for name, run in runs.items()} for i in range(2))
     return {
         "first call, s": first,
-        "update, ms": costs["ours"][0],
-        "per eff. draw": costs["ours"][1],
-        "pm.sample, ms": rival[0],
-        "its per eff. draw": rival[1],
-        "ratio": rival[1] / costs["ours"][1],
-        "all kept": costs["long"][1] / costs["ours, long"][1],
+        "update, ms": call["ours"],
+        "its effective draws": call["ours"] / each["ours"],
+        "lean, ms": call["lean"],
+        "usual, ms": call["usual"],
+        "× lean": each["lean"] / each["ours"],
+        "× usual": each["usual"] / each["ours"],
+        "× all kept": each["all"] / each["ours, all"],
     }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--agents", type=int, default=50)
     parser.add_argument("--only", default="", help="run the priors whose name contains this")
     options = parser.parse_args()
@@ -153,7 +147,7 @@ def main():
         if options.only in build.__name__
     }
     print(f"PyMC {pm.__version__}, S={S}, A={A}, {options.agents} draws an update")
-    print(pd.DataFrame(table).T.to_string(float_format="{:,.3f}".format))
+    print(pd.DataFrame(table).T.to_string(float_format="{:,.1f}".format))
 
 
 if __name__ == "__main__":

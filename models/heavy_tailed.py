@@ -13,7 +13,7 @@ SIZE = (3, 2)
 
 def mean_rewards(n_states, n_actions):
     pm.Normal("rewards", 0, 1, shape=(n_states, n_actions))
-    pm.LogNormal("scale", 0, 0.5)
+    pm.InverseGamma("scale", 6, 5)  # near 1, and never 0 even if rewards have no noise
 
 
 def student_t(variables, state, action):

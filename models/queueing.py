@@ -1,7 +1,7 @@
 """A queue with unknown rates: four numbers decide all S × A × S transition probabilities.
 
 The state is the number of jobs waiting, and the action picks one of three servers. In a step, a
-job arrives with probability `arrival` and, independently, one is finished with the server's
+job arrives with probability `arrival`; if none does, one is finished with the server's
 probability `service`. Waiting jobs and servers have known costs. What is learnt about a server at
 one queue length holds at all the others, which a flat prior cannot know.
 """
@@ -20,9 +20,7 @@ def dynamics(n_states, arrival, service):
     """Transitions [S, A, S], from NumPy numbers or PyMC variables alike."""
     jobs, stay = np.arange(n_states), np.eye(n_states)[:, None, :]
     longer, shorter = stay[np.minimum(jobs + 1, n_states - 1)], stay[np.maximum(jobs - 1, 0)]
-    up = (arrival * (1 - service))[:, None]
-    down = (service * (1 - arrival))[:, None]
-    return up * longer + down * shorter + (1 - up - down) * stay
+    return arrival * longer + (1 - arrival) * (stay + service[:, None] * (shorter - stay))
 
 
 def unknown_rates(n_states, n_actions):
@@ -32,5 +30,5 @@ def unknown_rates(n_states, n_actions):
 
 
 rewards = -np.linspace(0, 1, SIZE[0])[:, None] - SERVER_COST
-world = bp.MDP(dynamics(SIZE[0], 0.45, np.array([0.2, 0.6, 0.7])), rewards)
+world = bp.MDP(dynamics(SIZE[0], 0.35, np.array([0.3, 0.7, 0.9])), rewards)
 prior = models.Independent(models.PyMC(unknown_rates), models.Known(rewards=rewards))

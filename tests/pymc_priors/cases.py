@@ -2,9 +2,9 @@
 
 import numpy as np
 import pymc as pm
-from bayes_psrl.experience import Experience
 from scipy import stats
 
+from bayes_psrl.experience import Experience
 from bayes_psrl.models.pymc import PyMC
 
 S, A = 3, 2

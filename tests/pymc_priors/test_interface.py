@@ -144,7 +144,7 @@ def test_forbidden_data_names_its_pair(prior, row, message):
         (lambda: pm.Dirichlet("transitions", -ONES), {}, r"negative at \(s, a\) = \(0, 0\)"),
         (lambda: pm.Deterministic("rewards", pm.Normal.dist(shape=(S, A))), {}, "without a name"),
         (lambda: (means(), pm.HalfNormal("noise_sd")), {"noise_sd": 1}, "keep one"),
-        (means, {"noise_sd": [1, 2, 3]}, "does not broadcast"),
+        (means, {"noise_sd": [1, 2, 3]}, "does not fit"),
         (means, {"noise_sd": 0}, "positive"),
         (means, {"noise_sd": 1, "likelihood": bernoulli}, "not both"),
         (rows, {"likelihood": bernoulli}, 'names no "rewards"'),

@@ -42,21 +42,19 @@ def test_heavy_tails_match_quadrature_despite_an_outlier():
     draws = posterior.sample(2000, np.random.default_rng(0))
     mean, log_scale = np.linspace(-5, 5, 400), np.linspace(-3, 4, 300)
     logp = stats.t(3, mean[:, None, None], np.exp(log_scale)[:, None]).logpdf(rewards).sum(axis=-1)
-    logp += -(mean[:, None] ** 2) / 2 - 2 * log_scale**2
+    logp += -(mean[:, None] ** 2) / 2 - 6 * log_scale - 5 * np.exp(-log_scale)
     assert_follows(draws["rewards"][:, 1, 0], quadrature(mean, logsumexp(logp, axis=1)))
     assert_follows(np.log(draws["scale"]), quadrature(log_scale, logsumexp(logp, axis=0)))
     assert_follows(draws["rewards"][:, 0, 0], stats.norm.cdf)
 
 
-def test_the_queue_matches_quadrature():
+def test_the_queue_matches_its_closed_form():
+    # Away from the ends, every step shows whether a job arrived and, if none did, whether one left.
     up, down, stay = 30_000, 20_000, 50_000
     data = experience((4, 1, 0.0, np.repeat([5, 3, 4], [up, down, stay])), size=queueing.SIZE)
-    draws = queueing.prior.condition(data).sample(500, np.random.default_rng(0))
-    grid = np.linspace(0.3, 0.7, 1500)
-    arrival, service = grid[:, None], grid
-    longer, shorter = arrival * (1 - service), service * (1 - arrival)
-    logp = up * np.log(longer) + down * np.log(shorter) + stay * np.log(1 - longer - shorter)
-    assert_follows(draws["arrival"], quadrature(grid, logsumexp(logp, axis=1)))
+    draws = queueing.prior.condition(data).sample(2000, np.random.default_rng(0))
+    assert_follows(draws["arrival"], stats.beta(1 + up, 1 + down + stay).cdf)
+    assert_follows(draws["service"][:, 1], stats.beta(1 + down, 1 + stay).cdf)
     assert_follows(draws["service"][:, 0], stats.uniform.cdf)
 
 

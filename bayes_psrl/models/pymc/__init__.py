@@ -6,6 +6,6 @@ out of it, `likelihood` attaches the data and `target` is the density that remai
 that to `nuts`, `smc` and `metropolis` in turn, until the draws pass the checks of `convergence`.
 """
 
-from bayes_psrl.models.pymc.model import PyMC
+from .model import PyMC
 
 __all__ = ["PyMC"]

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import ClassVar, Protocol
 
 import numpy as np
-import pytensor.tensor as pt
-from bayes_psrl.experience import Experience
-
 import pymc as pm
-from bayes_psrl.models.pymc.graph import Graph, depends, original
-from bayes_psrl.models.pymc.likelihood import Data, sample_mean_logp, where_seen
-from bayes_psrl.models.pymc.runtime import Tensor
+import pytensor.tensor as pt
+
+from ...experience import Experience
+from .graph import Graph, depends, original
+from .likelihood import Data, sample_mean_logp, where_seen
+from .runtime import Tensor
 
 
 class Conjugate(Protocol):

@@ -4,16 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import _default_transform
+from pymc.pytensorf import find_rng_nodes
 from pytensor.compile.ops import ViewOp
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 from pytensor.scalar import Identity
 
-import pymc as pm
-from bayes_psrl.models.pymc.runtime import Arrays, Function, Tensor, compiling
-from pymc.distributions.transforms import _default_transform
-from pymc.pytensorf import find_rng_nodes
+from ..._checks import ROW_TOLERANCE
+from .runtime import Arrays, Function, Tensor, compiling
 
 AXES = {"transitions": ("state", "action", "next_state"), "rewards": ("state", "action")}
 
@@ -120,7 +121,7 @@ def check_rows(draws: Arrays) -> None:
         return
     rows = draws["transitions"]
     sums = rows.sum(axis=-1)
-    bad = (rows.min(axis=-1) < -1e-12) | ((abs(sums - 1) > 1e-6) & (sums != 0))
+    bad = (rows.min(axis=-1) < -1e-12) | ((abs(sums - 1) > ROW_TOLERANCE) & (sums != 0))
     if bad.any():
         draw, state, action = np.argwhere(bad)[0]
         raise ValueError(

@@ -5,12 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from bayes_psrl.models.pymc.convergence import Trace
-from bayes_psrl.models.pymc.metropolis import Metropolis
-from bayes_psrl.models.pymc.nuts import NUTS
-from bayes_psrl.models.pymc.runtime import Arrays
-from bayes_psrl.models.pymc.smc import SMC
-from bayes_psrl.models.pymc.target import Target
+from .convergence import Trace
+from .metropolis import Metropolis
+from .nuts import NUTS
+from .runtime import Arrays
+from .smc import SMC
+from .target import Target
 
 # With two effective draws for each one kept, neighbours in a chain correlate by about e⁻⁴.
 ESS_PER_DRAW = 2

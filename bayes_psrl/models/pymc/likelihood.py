@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from bayes_psrl.experience import Experience
 
-import pymc as pm
-from bayes_psrl.models.pymc.graph import Graph
-from bayes_psrl.models.pymc.runtime import Arrays, Function, Tensor, compiled_once
+from ...experience import Experience
+from .graph import Graph
+from .runtime import Arrays, Function, Tensor, compiled_once
 
 PREFIX = "experience_"  # keeps our shared variables apart from the user's pm.Data
 

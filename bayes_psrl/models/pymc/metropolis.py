@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-
 import pymc as pm
-from bayes_psrl.models.pymc.convergence import Trace, of_chains
-from bayes_psrl.models.pymc.proposals import Differences, guarded
-from bayes_psrl.models.pymc.runtime import LOCK, Arrays, compiled_once
-from bayes_psrl.models.pymc.target import Target
+
+from .convergence import Trace, of_chains
+from .proposals import Differences, guarded
+from .runtime import LOCK, Arrays, compiled_once
+from .target import Target
 
 CHAINS = 8
 WARM_UP = (40, 40, 80)  # sweeps; each stage proposes from the points of the one before

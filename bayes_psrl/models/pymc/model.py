@@ -1,20 +1,20 @@
 """The public class. It holds only the user's functions and the data, so it pickles."""
 
 import copy
-import operator
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from bayes_psrl.experience import Experience
 from numpy.typing import ArrayLike
 
-from bayes_psrl.models.pymc.runtime import LOCK, Arrays, compiling
+from ... import _checks as checks
+from ...experience import Experience
+from .runtime import LOCK, Arrays, compiling
 
 if TYPE_CHECKING:
-    from bayes_psrl.models.pymc.program import Program
+    from .program import Program
 
 # Compiled code neither pickles nor is ever freed, so each process keeps its own for good.
 _PROGRAMS: dict[tuple[str, int, int], "Program"] = {}
@@ -57,11 +57,7 @@ class PyMC:
                 raise ValueError(
                     "noise_sd is for Gaussian rewards; give it or likelihood, not both"
                 )
-            noise_sd = np.array(self.noise_sd, dtype=float)
-            if not np.all(np.isfinite(noise_sd) & (noise_sd > 0)):
-                raise ValueError(f"noise_sd must be positive and finite, not {self.noise_sd}")
-            noise_sd.flags.writeable = False
-            object.__setattr__(self, "noise_sd", noise_sd)
+            vars(self)["noise_sd"] = checks.finite("noise_sd", self.noise_sd, "positive")
 
     @property
     def needs_rows(self) -> bool:
@@ -77,7 +73,7 @@ class PyMC:
             )
         pooled = experience if self._experience is None else self._experience + experience
         posterior = copy.copy(self)
-        object.__setattr__(posterior, "_experience", pooled)
+        vars(posterior)["_experience"] = pooled
         posterior._program.check(experience)
         return posterior
 
@@ -93,9 +89,7 @@ class PyMC:
         "max_rhat", "min_ess" and "divergences" describe the run that was kept. "retries" counts
         the runs rejected before it, and "fallbacks" is 1 if the first sampler had to give way.
         """
-        if operator.index(n) < 1:
-            raise ValueError(f"n must be at least 1, not {n}")
-        return self._program.sample(self._data, n, rng)
+        return self._program.sample(self._data, checks.integer("n", n), np.random.default_rng(rng))
 
     def simulate_rewards(
         self,
@@ -143,7 +137,7 @@ class PyMC:
         if key not in _PROGRAMS:
             with LOCK:
                 with compiling():
-                    from bayes_psrl.models.pymc.program import Program
+                    from .program import Program
                 if key not in _PROGRAMS:
                     _PROGRAMS[key] = Program(self, *key[1:])
         return _PROGRAMS[key]

@@ -11,10 +11,10 @@ import numpy as np
 import nutpie
 import pyarrow
 
-from bayes_psrl.models.pymc.convergence import Trace, of_chains
-from bayes_psrl.models.pymc.runtime import Arrays, compiled_once, new_seed
-from bayes_psrl.models.pymc.starts import Scout
-from bayes_psrl.models.pymc.target import Target
+from .convergence import Trace, of_chains
+from .runtime import Arrays, compiled_once, new_seed
+from .starts import Scout
+from .target import Target
 
 CHAINS = 8
 # Warm-up steps, draws per effective draw wanted, and the acceptance rate to aim for.
@@ -55,14 +55,14 @@ class NUTS:
         if starts is None:
             return
         for attempt, (tune, draws, acceptance) in enumerate(EFFORTS):
-            settings = {"tune": tune, "draws": draws * ess // CHAINS, "target_accept": acceptance}
-            trace = self._run(compiled, starts, seed=new_seed(rng), **settings)
+            settings = {"draws": draws * ess // CHAINS, "target_accept": acceptance}
+            trace = self._run(compiled, starts, tune, seed=new_seed(rng), **settings)
             yield trace
             if attempt >= 2 and trace.rhat > SEPARATE_MODES:
                 return
             starts = trace.points[:, -1]
 
-    def _run(self, compiled: Any, starts: np.ndarray, *, tune: int, **settings: Any) -> Trace:
+    def _run(self, compiled: Any, starts: np.ndarray, tune: int, **settings: Any) -> Trace:
         # On one core the chains run in order, so each takes the next start.
         queue = cycle(starts)
         compiled = dataclasses.replace(compiled, initial_point_func=lambda _: next(queue).copy())

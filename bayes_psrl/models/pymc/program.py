@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pytensor.tensor as pt
-from bayes_psrl.experience import Experience
 
-from bayes_psrl.models.pymc import likelihood
-from bayes_psrl.models.pymc.conjugate import DirichletRows, Leaf, NormalMeans, find_leaf
-from bayes_psrl.models.pymc.graph import Graph, check_rows, depends, original
-from bayes_psrl.models.pymc.ladder import Ladder
-from bayes_psrl.models.pymc.runtime import Arrays, Tensor, compiling, new_seed
-from bayes_psrl.models.pymc.target import Target
+from ... import _checks as checks
+from ...experience import Experience
+from ..gaussian import gaussian_rewards
+from . import likelihood
+from .conjugate import DirichletRows, Leaf, NormalMeans, find_leaf
+from .graph import Graph, check_rows, depends, original
+from .ladder import Ladder
+from .runtime import Arrays, Tensor, compiling, new_seed
+from .target import Target
 
 if TYPE_CHECKING:
-    from bayes_psrl.models.pymc.model import PyMC
+    from .model import PyMC
 
 BATCHES, BATCH = 1000, 16  # the prior draws that may be spent on finding one that allows a datum
 
@@ -168,8 +170,7 @@ class Program:
         if self._rows:
             return self._rows.simulate(draw, state, action, new_seed(rng))
         noise_sd = draw["noise_sd"] if "noise_sd" in self.graph.variables else self._noise_sd
-        sd = np.broadcast_to(noise_sd, self.graph.pairs)[state, action]
-        return draw["rewards"][state, action] + sd * rng.standard_normal(state.shape)
+        return gaussian_rewards(dict(draw), noise_sd, state, action, rng)
 
 
 def _given_noise(prior: "PyMC", graph: Graph) -> np.ndarray:
@@ -178,12 +179,6 @@ def _given_noise(prior: "PyMC", graph: Graph) -> np.ndarray:
         raise ValueError('noise_sd and likelihood describe rewards, but build names no "rewards"')
     if prior.noise_sd is not None and "noise_sd" in graph.variables:
         raise ValueError("noise_sd is given as a keyword and named by build too; keep one")
-    given = np.asarray(1.0 if prior.noise_sd is None else prior.noise_sd)
-    shape = graph.shapes.get("noise_sd", given.shape)
-    try:
-        np.broadcast_to(np.empty(shape), graph.pairs)
-    except ValueError:
-        raise ValueError(
-            f"noise_sd has shape {shape}, which does not broadcast to (S, A) = {graph.pairs}"
-        ) from None
-    return given
+    noise_sd = 1.0 if prior.noise_sd is None else prior.noise_sd
+    checks.broadcast("noise_sd", np.ones(graph.shapes.get("noise_sd", ())), graph.pairs)
+    return checks.broadcast("noise_sd", np.asarray(noise_sd), graph.pairs)

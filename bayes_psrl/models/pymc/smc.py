@@ -1,16 +1,17 @@
 """PyMC's sequential Monte Carlo, which weighs modes that no chain crosses between."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from bayes_psrl.models.pymc.convergence import Trace, of_populations
-from bayes_psrl.models.pymc.proposals import Differences, GaussianMixture, guarded
-from bayes_psrl.models.pymc.runtime import LOCK, Arrays, compiled_once, new_seed
-from bayes_psrl.models.pymc.target import Target
 from pymc.smc.kernels import IMH, MH
+
+from .convergence import Trace, of_populations
+from .proposals import Differences, GaussianMixture, guarded
+from .runtime import LOCK, Arrays, compiled_once, new_seed
+from .target import Target
 
 POPULATIONS = 4
 EFFORTS = (1.5, 4, 16)  # particles in each population per effective draw wanted
@@ -109,7 +110,7 @@ class SMC:
         """
         for points, logp in zip(chains.points, chains.logp, strict=True):
             covariance = np.cov(points, rowvar=False) + np.diag(self._target.discrete / 12)
-            entropy = np.linalg.slogdet(2 * np.pi * np.e * covariance).logabsdet / 2
+            entropy = np.linalg.slogdet(math.tau * math.e * covariance).logabsdet / 2
             near = abs(particles - points.mean(axis=0)) <= 5 * np.sqrt(covariance.diagonal()) + 1e-9
             if logp.mean() + entropy > log_evidence + NEGLIGIBLE and not near.all(axis=-1).any():
                 return True

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from itertools import repeat
 
 import numpy as np
+import pymc as pm
 import pytensor.tensor as pt
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph.replace import clone_replace
 
-import pymc as pm
-from bayes_psrl.models.pymc.graph import Graph
-from bayes_psrl.models.pymc.likelihood import Data
-from bayes_psrl.models.pymc.runtime import Arrays, Function, Tensor, compiled_once, new_seed
+from .graph import Graph
+from .likelihood import Data
+from .runtime import Arrays, Function, Tensor, compiled_once, new_seed
 
 POOL = 1024  # prior draws kept for choosing starts and proposals
 

@@ -1,0 +1,1 @@
+"""What every kernel is built from: the decorators, SIMD lanes, tiles and random variates."""

@@ -1,0 +1,123 @@
+"""Experience as the loop holds it: for a block of replicates, changed in place by kernels."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from ._compiled.jit import helper, kernel
+from ._compiled.moments import MEAN, SS, VISITS, add_reward, pool
+from ._compiled.tiles import aligned, locate, tile_shape, unpack
+from ._types import Floats, Ints
+from .experience import Experience, Rows
+from .mdp import Layout
+
+SKIPPED = -1  # the state of a logged step that yields no data
+
+
+@helper
+def record(tiles: Floats, moments: Floats, s: int, a: int, reward: float, to: int) -> None:
+    tile, lane = locate(s, a, len(moments))
+    tiles[tile, to, lane] += 1
+    add_reward(moments[s, a], reward)
+
+
+@kernel
+def _counts(tiles: Floats, out: Ints) -> None:
+    n_states, n_actions, _ = out.shape
+    for a in range(n_actions):
+        for s in range(n_states):
+            tile, lane = locate(s, a, n_states)
+            for to in range(n_states):
+                out[s, a, to] = tiles[tile, to, lane]
+
+
+class Tally:
+    """Counts in tile layout and reward moments, with one row for each replicate.
+
+    It reads like an ``Experience`` with a leading axis, so one formula can serve both.
+    """
+
+    def __init__(self, size: int, n_states: int, n_actions: int) -> None:
+        self.n_states, self.n_actions = n_states, n_actions
+        self.tiles = aligned((size, *tile_shape(n_states, n_actions)), np.float64)
+        self.moments = np.empty((size, n_states, n_actions, 3))
+        self.visits = self.moments[..., VISITS]
+        self.reward_mean, self.reward_ss = self.moments[..., MEAN], self.moments[..., SS]
+        self.clear()
+
+    @property
+    def counts(self) -> Floats:
+        return unpack(self.tiles, self.n_states, self.n_actions)
+
+    def clear(self) -> None:
+        self.tiles.fill(0)
+        self.moments.fill(0)
+
+    def add(self, other: "Tally") -> None:
+        self.tiles += other.tiles
+        pool(self.moments.reshape(-1, 3), other.moments.reshape(-1, 3))
+
+    def experience(self, row: int, rows: Rows | None = None) -> Experience:
+        counts = np.empty((self.n_states, self.n_actions, self.n_states), np.int64)
+        _counts(self.tiles[row], counts)
+        return Experience(counts, self.moments[row].copy(), rows)
+
+
+class Log:
+    """The raw steps taken since learners last took in experience, in the order of time."""
+
+    def __init__(self, size: int, capacity: int) -> None:
+        self.steps = np.empty((size, capacity, 3), np.int32)  # state, action, next state
+        self.rewards = np.empty((size, capacity))
+        self.length = np.zeros(size, np.int64)
+
+    def rows(self, row: int) -> Rows:
+        steps, rewards = self.steps[row, : self.length[row]], self.rewards[row, : self.length[row]]
+        kept = steps[:, 0] != SKIPPED
+        state, action, next_state = np.array(steps[kept].T, np.int64, order="C")
+        return Rows(state, action, rewards[kept], next_state)
+
+
+class Evidence:
+    """All that a block of replicates has seen, in the forms that its learner asks for.
+
+    ``pooled`` holds everything. ``fresh`` and ``log`` hold only what is new, and are kept once
+    ``keep`` has asked for them.
+    """
+
+    def __init__(self, size: int, layout: Layout) -> None:
+        self.size, self.layout = size, layout
+        self.pooled = self.fresh = Tally(size, *layout.shape)
+        self.keeps_rows = False
+        self.log = Log(size, 0)
+        self.diagnostics: dict[str, Floats] = {}
+        self._lock = threading.Lock()
+
+    def keep(self, *, fresh: bool = False, rows: bool = False) -> None:
+        if fresh and self.fresh is self.pooled:
+            self.fresh = Tally(self.size, *self.layout.shape)
+        self.keeps_rows |= rows
+
+    def with_news(self, rows: Ints) -> list[int]:
+        return rows[self.fresh.visits.any(axis=(1, 2))[rows]].tolist()
+
+    def news(self, row: int) -> Experience:
+        return self.fresh.experience(row, self.log.rows(row) if self.keeps_rows else None)
+
+    def pool(self) -> None:
+        """Add what is new to ``pooled``; ``forget`` must follow once the learner has read it."""
+        if self.fresh is not self.pooled:
+            self.pooled.add(self.fresh)
+
+    def forget(self) -> None:
+        if self.fresh is not self.pooled:
+            self.fresh.clear()
+
+    def report(self, row: int, diagnostics: dict[str, float]) -> None:
+        """Keep the worst of a diagnostic named "max_..." or "min_...", and the sum of any other."""
+        with self._lock:
+            for name, value in diagnostics.items():
+                kept = self.diagnostics.setdefault(name, np.full(self.size, np.nan))
+                combine: Any = {"max_": np.fmax, "min_": np.fmin}.get(name[:4], np.add)
+                kept[row] = value if np.isnan(kept[row]) else combine(kept[row], value)

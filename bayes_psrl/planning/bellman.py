@@ -1,0 +1,153 @@
+"""The steps of a Bellman backup on one MDP, for planners to compose.
+
+Notation: ``r`` and ``q`` run over pairs in tile order (``action * S + state``), ``v`` over states.
+Rewards and values are kept relative to their maximum. All terms then have one sign, so rounding
+errors are proportional to the value at hand and a common offset in the rewards costs no digits.
+"""
+
+import numpy as np
+
+from .._compiled.jit import helper
+from .._compiled.lanes import (
+    LANES,
+    cast,
+    count,
+    fabs,
+    fma,
+    lane_numbers,
+    largest,
+    load,
+    maximum,
+    store,
+    where,
+)
+from .._types import Bools, Floats, Ints
+
+WORD = 32  # actions in one word of a policy's bit mask
+
+
+@helper
+def rounding(array: Floats) -> float:
+    """The relative difference below which two values of this precision count as equal."""
+    return 2.0**-20 if array.itemsize == 4 else 2.0**-46
+
+
+@helper
+def clear(array: Floats) -> None:
+    for at in range(0, array.size, LANES):
+        store(array, at, 0.0)
+
+
+@helper
+def centre(rewards: Floats, allowed: Bools, terminals: Ints, r: Floats) -> float:
+    """Fill ``r`` with the masked rewards less their maximum, and return that maximum.
+
+    ``rewards`` may list each action several times over, as an extended MDP does.
+    """
+    n_states, n_actions = allowed.shape
+    for s in terminals:
+        for a in range(rewards.shape[1]):
+            rewards[s, a] = 0
+    top = -np.inf
+    for copy in range(0, rewards.shape[1], n_actions):
+        for s in range(n_states):
+            best = -np.inf
+            for a in range(n_actions):
+                best = max(best, rewards[s, copy + a] if allowed[s, a] else -np.inf)
+            top = max(top, best)
+    for copy in range(0, rewards.shape[1], n_actions):
+        for a in range(n_actions):
+            for s in range(n_states):
+                centred = rewards[s, copy + a] - top
+                r[(copy + a) * n_states + s] = centred if allowed[s, a] else -np.inf
+    return top
+
+
+@helper
+def backup(tiles: Floats, r: Floats, discount: float, v: Floats, q: Floats) -> None:
+    """q = r + discount * P v. Four sums run side by side, to hide the latency of each."""
+    n_tiles, n_states, _ = tiles.shape
+    stride = n_states * LANES
+    whole = n_tiles - n_tiles % 4
+    for t in range(0, whole, 4):
+        a = b = c = d = cast(0, tiles.dtype)
+        for s in range(n_states):
+            at = t * stride + s * LANES
+            a = fma(load(tiles, at), v[s], a)
+            b = fma(load(tiles, at + stride), v[s], b)
+            c = fma(load(tiles, at + 2 * stride), v[s], c)
+            d = fma(load(tiles, at + 3 * stride), v[s], d)
+        at = t * LANES
+        for expected in (a, b, c, d):
+            store(q, at, fma(expected, discount, load(r, at)))
+            at += LANES
+    for t in range(whole, n_tiles):
+        a = cast(0, tiles.dtype)
+        for s in range(n_states):
+            a = fma(load(tiles, t * stride + s * LANES), v[s], a)
+        store(q, t * LANES, fma(a, discount, load(r, t * LANES)))
+
+
+@helper
+def back_up_terminals(
+    terminals: Ints, restart: Floats, n_states: int, n_actions: int, r: Floats, discount: float,
+    v: Floats, q: Floats,
+) -> None:  # fmt: skip
+    """Overrule the rows of terminal states: they absorb, or lead to the law ``restart``."""
+    if len(terminals):
+        restarted = 0.0
+        for s in range(len(restart)):
+            restarted += restart[s] * v[s]
+        for s in terminals:
+            for pair in range(s, n_actions * n_states, n_states):
+                q[pair] = r[pair] + discount * (restarted if len(restart) else v[s])
+
+
+@helper
+def maximise(q: Floats, n_states: int, n_actions: int, best: Floats) -> float:
+    """best[s] = max over a of q[s, a]. Returns the largest of these."""
+    top = cast(-np.inf, q.dtype)
+    for s in range(0, n_states, LANES):
+        value = load(q, s)
+        for a in range(1, n_actions):
+            value = maximum(value, load(q, a * n_states + s))
+        store(best, s, value)
+        top = maximum(top, where(lane_numbers() < n_states - s, value, -np.inf))
+    return largest(top)
+
+
+@helper
+def settle(best: Floats, top: float, n_states: int, v: Floats) -> bool:
+    """v = best - top. Returns whether that left v as it was, to rounding."""
+    moved = 0
+    for s in range(0, n_states, LANES):
+        value = load(best, s)
+        steady = fabs(value - top - load(v, s)) <= fabs(value) * rounding(v)
+        moved += LANES - count(steady | (lane_numbers() >= n_states - s))
+        store(v, s, value - top)
+    return moved == 0
+
+
+@helper
+def choose(q: Floats, best: Floats, shape: tuple[int, int], copies: int, masks: Ints) -> None:
+    """Set, in ``masks[word, state]``, the bit of every action that is best to rounding."""
+    n_states, n_actions = shape
+    for s in range(0, n_states, LANES):
+        value = load(best, s)
+        enough = value - fabs(value) * rounding(q)
+        for word in range(len(masks)):
+            bits = cast(0, np.uint32)
+            for first in range(word * WORD, copies * n_actions, n_actions):
+                for bit in range(min(WORD, n_actions - word * WORD)):
+                    chosen = load(q, (first + bit) * n_states + s) >= enough
+                    bits = where(chosen, bits | (1 << bit), bits)
+            store(masks[word], s, bits)
+
+
+@helper
+def write_gaps(q: Floats, best: Floats, n_states: int, gaps: Floats) -> None:
+    """gaps[a, s] = best[s] - q[s, a], exactly zero for the actions that ``choose`` takes."""
+    for a in range(len(gaps)):
+        for s in range(0, n_states, LANES):
+            value, own = load(best, s), load(q, a * n_states + s)
+            store(gaps[a], s, where(own >= value - fabs(value) * rounding(q), 0, value - own))

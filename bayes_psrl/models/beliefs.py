@@ -1,0 +1,178 @@
+"""Beliefs: a model's posteriors for a block of replicates, as the loop uses them.
+
+A closed form reads the block's pooled tally directly. Any other model goes through ``Adaptor``,
+one replicate at a time.
+"""
+
+import abc
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._checks import LARGEST_REWARD, ROW_TOLERANCE
+from .._compiled.jit import kernel
+from .._compiled.lanes import LANES, load, store
+from .._compiled.philox import generator
+from .._compiled.tiles import Scratch, locate, tile_shape
+from .._compiled.variates import Members
+from .._types import Bools, Draws, Floats, Ints
+from ..experience import Experience
+from ..mdp import Layout
+from ..tally import Evidence
+from .protocol import Model, check_draw, condition, shaped
+
+_PROTOCOL = ("condition", "sample", "sample_seeded", "mean", "log_evidence", "simulate_rewards")
+
+
+class Belief(abc.ABC):
+    """Draws come by name, as from a model, but with "transitions" in tile layout."""
+
+    whole_team = False  # whether all agents of a replicate must be drawn in one call
+
+    @abc.abstractmethod
+    def update(self, rows: Ints) -> None:
+        """Take in the evidence of these replicates. It must come once before any draw."""
+
+    @abc.abstractmethod
+    def draw(self, who: Members) -> Draws:
+        """One draw for each member. The arrays may be reused by this thread's next call."""
+
+    @abc.abstractmethod
+    def mean(self, rows: Ints) -> Draws:
+        """The posterior means of these replicates."""
+
+
+def is_closed_form(model: Any) -> bool:
+    """Whether a model has a belief of its own, and no user's subclass overrules what it does."""
+    kind = type(model)
+    return hasattr(kind, "_belief") and all(
+        getattr(kind, name, Belief).__module__.startswith(str(__package__)) for name in _PROTOCOL
+    )
+
+
+def is_all_closed_form(model: Any) -> bool:
+    return is_closed_form(model) and all(map(is_all_closed_form, getattr(model, "parts", ())))
+
+
+def believe(model: Any, evidence: Evidence, stream: int = 0, thrifty: bool = False) -> Belief:
+    """The belief that starts from ``model``. Parts of one prior take different ``stream``s.
+
+    ``thrifty`` allows transitions in single precision, where the draw's own noise dwarfs it.
+    """
+    if is_closed_form(model):
+        return model._belief(evidence, stream, thrifty)
+    return Adaptor(model, evidence, stream)
+
+
+@kernel
+def _admit_transitions(rows: Floats, live: Bools, out: Floats) -> int:
+    """Copy draws into tiles, rescaled. Returns the first that is invalid, or -1."""
+    n_states, n_actions = live.shape
+    for i in range(len(rows)):
+        for at in range(0, out[i, -1].size, LANES):
+            store(out[i, -1], at, 0.0)
+        exact = True
+        for s in range(n_states):
+            for a in range(n_actions):
+                tile, lane = locate(s, a, n_states)
+                total, least = 0.0, 0.0
+                for to in range(n_states):
+                    chance = rows[i, s, a, to] if live[s, a] else 1.0 * (to == s)
+                    out[i, tile, to, lane] = chance
+                    total, least = total + chance, min(least, chance)
+                if least < 0 or not abs(total - 1) <= ROW_TOLERANCE:
+                    return i
+                exact &= abs(total - 1) < 1e-14
+        for tile in range(0 if exact else out.shape[1]):
+            sums = load(out[i, tile], 0) + 1e-300  # spare lanes hold zeros
+            for at in range(LANES, n_states * LANES, LANES):
+                sums += load(out[i, tile], at)
+            for at in range(0, n_states * LANES, LANES):
+                store(out[i, tile], at, load(out[i, tile], at) / sums)
+    return -1
+
+
+@kernel
+def _admit_rewards(rewards: Floats, live: Bools, out: Floats) -> int:
+    for i in range(len(rewards)):
+        for s in range(live.shape[0]):
+            for a in range(live.shape[1]):
+                out[i, s, a] = rewards[i, s, a] if live[s, a] else 0.0
+                if not abs(out[i, s, a]) <= LARGEST_REWARD:
+                    return i
+    return -1
+
+
+class Gate:
+    """Lets draws in ordinary layout through to the kernels, but only valid ones."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.scratch = layout, Scratch()
+        self.shapes = {"transitions": tile_shape(*self.layout.shape), "rewards": self.layout.shape}
+
+    def admit(self, source: str, batches: Iterator[tuple[Any, int]], size: int) -> Draws:
+        """Join batches, each given with its number of draws, into ``size`` draws."""
+        out: Draws = {}
+        start = 0
+        for draws, n in batches:
+            found = shaped(source, draws, n, self.layout)
+            if not start:
+                out = {k: self.scratch(k, (size, *self.shapes[k]), np.float64) for k in found}
+            if found.keys() != out.keys():
+                raise ValueError(f"{source} returned {list(out)} once and {list(found)} later")
+            for name, array in found.items():
+                admit = _admit_rewards if name == "rewards" else _admit_transitions
+                bad = admit(array, self.layout.live, out[name][start : start + n])
+                if bad >= 0:
+                    check_draw(source, {name: array[bad]}, self.layout)
+                    raise ValueError(f'{source} returned invalid "{name}"')
+            start += n
+        return out
+
+
+def by_replicate(rows: Ints) -> Iterator[tuple[int, int, int]]:
+    """(row, start, stop) for each replicate's members, which are adjacent and equally many."""
+    each = int(np.searchsorted(rows, rows[0], "right"))
+    for start, row in zip(range(0, len(rows), each), rows[::each].tolist(), strict=True):
+        yield row, start, start + each
+
+
+class Adaptor(Belief):
+    """The belief of any model that has ``condition`` and ``sample``."""
+
+    def __init__(self, model: Model, evidence: Evidence, stream: int) -> None:
+        evidence.keep(fresh=True, rows=getattr(model, "needs_rows", False))
+        prior = condition(model, Experience.empty(*evidence.layout.shape))
+        self.posteriors: list[Any] = [prior] * evidence.size
+        self.evidence, self.name, self.gate = evidence, type(model).__name__, Gate(evidence.layout)
+        self.whole_team = hasattr(model, "sample_with_diagnostics")
+        self.salt = np.uint64(stream * 0x9E3779B97F4A7C15 % 2**64)
+
+    def update(self, rows: Ints) -> None:
+        for row in self.evidence.with_news(rows):
+            self.posteriors[row] = condition(self.posteriors[row], self.evidence.news(row))
+
+    def draw(self, who: Members) -> Draws:
+        seeds = who.seeds ^ self.salt
+        batches = (
+            (self._sample(row, seeds[start:stop], who.smooth), stop - start)
+            for row, start, stop in by_replicate(who.rows)
+        )
+        method = "sample_seeded" if who.smooth else "sample"
+        return self.gate.admit(f"{self.name}.{method}()", batches, len(seeds))
+
+    def _sample(self, row: int, seeds: Any, smooth: bool) -> Any:
+        posterior = self.posteriors[row]
+        if smooth:
+            return posterior.sample_seeded(seeds)
+        if not self.whole_team:
+            return posterior.sample(len(seeds), generator(seeds[0]))
+        draws, diagnostics = posterior.sample_with_diagnostics(len(seeds), generator(seeds[0]))
+        self.evidence.report(row, diagnostics)
+        return draws
+
+    def mean(self, rows: Ints) -> Draws:
+        means = (self.posteriors[row].mean() for row in rows.tolist())
+        batches = (({name: np.array([x]) for name, x in mean.items()}, 1) for mean in means)
+        return self.gate.admit(f"{self.name}.mean()", batches, len(rows))

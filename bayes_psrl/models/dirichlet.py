@@ -1,0 +1,103 @@
+"""Independent Dirichlet rows: the conjugate prior of transitions."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks as checks
+from .._compiled.tiles import Scratch, pack
+from .._compiled.variates import SHAPE_RANGE, Members, fill_gammas, gammas
+from .._types import Draws, Floats, Ints
+from ..tally import Evidence
+from .beliefs import Belief
+from .conjugate import Conjugate, ConjugateBelief, Parameters, refuse_data
+
+
+def concentration(name: str, value: ArrayLike, sign: str = "positive") -> Floats:
+    """Checked shape parameters of gamma variates."""
+    array = checks.finite(name, value, sign)
+    tiny = (array > 0) & (array < SHAPE_RANGE[0])
+    checks.refuse(tiny, array, name, f"not lie between 0 and {SHAPE_RANGE[0]:g}")
+    return array
+
+
+def dirichlet_evidence(alpha: Floats, counts: Floats) -> Floats:
+    """The log probability of a sequence with these counts, row by row."""
+    from scipy.special import gammaln
+
+    safe = np.where(alpha > 0, alpha, 1)
+    cells = np.where((alpha == 0) & (counts > 0), -np.inf, gammaln(safe + counts) - gammaln(safe))
+    total = alpha.sum(-1)
+    return cells.sum(-1) + gammaln(total) - gammaln(total + counts.sum(-1))
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Dirichlet(Conjugate):
+    """Each pair's next-state law is Dirichlet(alpha), independently. Draws "transitions".
+
+    Args:
+        alpha: pseudo-counts that broadcast to ``[S, A, S]``. A zero rules a transition out, which
+            gives a known support. Every row needs a positive entry, even a forbidden pair's.
+    """
+
+    alpha: Any = 1.0
+    _names = ("alpha",)
+
+    def __post_init__(self) -> None:
+        alpha = concentration("alpha", self.alpha, "non-negative")
+        if alpha.ndim > 3:
+            raise ValueError(f"alpha must broadcast to [S, A, S], but has shape {alpha.shape}")
+        sums = np.array(alpha, ndmin=3).sum(-1)
+        checks.refuse(sums == 0, sums, "the sum of a row of alpha", "be positive")
+        known = alpha.ndim == 3 and min(alpha.shape) > 1
+        self._set(alpha=alpha, _shape=alpha.shape[:2] if known else None)
+
+    def _sized(self, n_states: int, n_actions: int) -> Parameters:
+        return (checks.broadcast("the prior's alpha", self.alpha, (n_states, n_actions, n_states)),)
+
+    def _check(self, prior: Parameters, data: Any) -> None:
+        refuse_data(self, (prior[0] == 0) & (data.counts > 0), "next state {}")
+
+    def _posterior(self, prior: Parameters, data: Any) -> Parameters:
+        return (prior[0] + data.counts,)
+
+    def _draw(self, posterior: Parameters, who: Members, stream: int) -> Draws:
+        return {"transitions": gammas(posterior[0], who, stream, normalise=True)}
+
+    def _mean(self, posterior: Parameters) -> Draws:
+        return {"transitions": posterior[0] / posterior[0].sum(-1, keepdims=True)}
+
+    def _log_evidence(self, prior: Parameters, data: Any) -> Any:
+        return dirichlet_evidence(prior[0], data.counts).sum((-2, -1))
+
+    def _belief(self, evidence: Evidence, stream: int, thrifty: bool) -> Belief:
+        return _TiledBelief(self, evidence, stream, thrifty)
+
+
+class _TiledBelief(ConjugateBelief):
+    """Draws straight from the tally's tiles, so that an update costs nothing."""
+
+    def __init__(self, model: Dirichlet, evidence: Evidence, stream: int, thrifty: bool) -> None:
+        super().__init__(model, evidence, stream)
+        self.alpha = pack(self.prior[0][None], fill=1.0)[0].astype(np.float32)
+        least = model.alpha.min()
+        self.small, self.ruled_out = (
+            least < 1,
+            np.flatnonzero(self.alpha == 0) if least == 0 else None,
+        )
+        # A known support can make a draw exact, and then rounding would be its only noise.
+        self.dtype = np.float32 if thrifty and least > 0 else np.float64
+        self.scratch = Scratch()
+
+    def update(self, rows: Ints) -> None:
+        if self.ruled_out is not None and self.strict:
+            tiles = self.data.tiles
+            if tiles.reshape(len(tiles), -1).take(self.ruled_out, axis=1).any():
+                self.model._check(self.prior, self.data)
+
+    def draw(self, who: Members) -> Draws:
+        out = self.scratch("tiles", (len(who.rows), *self.alpha.shape), self.dtype)
+        fill_gammas(self.alpha, self.data.tiles, who, self.stream, out, small=self.small)
+        return {"transitions": out}

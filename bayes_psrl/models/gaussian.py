@@ -1,0 +1,165 @@
+"""Conjugate priors of Gaussian rewards, with known noise and with unknown noise."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from .. import _checks as checks
+from .._compiled.jit import kernel
+from .._compiled.moments import MEAN, VISITS
+from .._compiled.variates import Members, gammas, normals
+from .._types import Draws, Floats, Ints
+from .conjugate import Conjugate, Parameters
+from .dirichlet import concentration
+
+_LEAST_PRECISION = 1e-40  # keeps draws finite under a shape so small that the gamma underflows
+
+
+def gaussian_rewards(draw: Draws, sd: Any, state: Ints, action: Ints, rng: Any) -> Floats:
+    means = draw["rewards"]
+    return rng.normal(means[state, action], np.broadcast_to(sd, means.shape)[state, action])
+
+
+def per_pair(model: Any, names: tuple[str, ...], shape: tuple[int, int]) -> Parameters:
+    """A model's parameters, each spread to [S, A]."""
+    kind = type(model).__name__
+    return tuple(
+        checks.broadcast(f"the {kind} prior's {name.lstrip('_')}", getattr(model, name), shape)
+        for name in names
+    )
+
+
+@kernel
+def _shrink(mean: Floats, sd: Floats, noise_sd: Floats, moments: Floats, out: Floats) -> None:
+    for i in range(len(moments)):
+        for s in range(mean.shape[0]):
+            for a in range(mean.shape[1]):
+                weight = moments[i, s, a, VISITS] * (sd[s, a] / noise_sd[s, a]) ** 2
+                left = 1 / (1 + weight)  # the prior's share of the posterior precision
+                out[0, i, s, a] = left * (mean[s, a] + weight * moments[i, s, a, MEAN])
+                out[1, i, s, a] = sd[s, a] * np.sqrt(left)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)
+class Normal(Conjugate):
+    """Each pair's mean reward is Normal(mean, sd), seen through Gaussian noise. Draws "rewards".
+
+    Parameters broadcast to ``[S, A]``; an ``sd`` of 0 marks a reward as known. The attribute
+    ``loc`` holds ``mean``, because ``mean()`` is a method of every model.
+    """
+
+    loc: Floats
+    sd: Floats
+    noise_sd: Floats
+    _names = ("loc", "sd")
+
+    def __init__(self, mean: Any = 0.0, sd: Any = 1.0, noise_sd: Any = 1.0) -> None:
+        self._set(
+            loc=checks.finite("mean", mean),
+            sd=checks.finite("sd", sd, "non-negative"),
+            noise_sd=checks.finite("noise_sd", noise_sd, "positive"),
+        )
+
+    def _sized(self, n_states: int, n_actions: int) -> Parameters:
+        return tuple(
+            map(np.array, per_pair(self, ("loc", "sd", "noise_sd"), (n_states, n_actions)))
+        )
+
+    def _posterior(self, prior: Parameters, data: Any) -> Parameters:
+        moments = data.moments
+        batch = moments if moments.ndim == 4 else moments[None].copy()
+        out = np.empty((2, *batch.shape[:3]))
+        _shrink(*prior, batch, out)
+        return (out[0], out[1]) if batch is moments else (out[0, 0], out[1, 0])
+
+    def _draw(self, posterior: Parameters, who: Members, stream: int) -> Draws:
+        return {"rewards": normals(posterior[0], posterior[1], who, stream)}
+
+    def _mean(self, posterior: Parameters) -> Draws:
+        return {"rewards": posterior[0]}
+
+    def _log_evidence(self, prior: Parameters, data: Any) -> Any:
+        return normal_evidence(*prior, data).sum((-2, -1))
+
+    def simulate_rewards(self, draw: Draws, state: Ints, action: Ints, rng: Any) -> Floats:
+        """Noisy rewards of these pairs, in the world of one draw."""
+        return gaussian_rewards(draw, self.noise_sd, state, action, rng)
+
+    def _noise(self, draws: Draws) -> Any:
+        return self.noise_sd
+
+
+def normal_evidence(mean: Floats, sd: Any, noise_sd: Floats, data: Any) -> Floats:
+    """The log density of each pair's rewards, with its mean integrated out."""
+    n, noise = data.visits, noise_sd**2
+    widening = 1 + n * sd**2 / noise
+    squares = data.reward_ss + n * (data.reward_mean - mean) ** 2 / widening
+    return -(n * np.log(2 * np.pi * noise) + np.log(widening) + squares / noise) / 2
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)
+class NormalGamma(Conjugate):
+    """Gaussian rewards of unknown mean and noise. Draws "rewards" and "noise_sd".
+
+    Each pair's precision is Gamma(shape, rate), and its mean reward is Normal(mean, variance
+    1 / (pseudo_count * precision)). Parameters broadcast to ``[S, A]``; ``loc`` holds ``mean``.
+    """
+
+    loc: Floats
+    pseudo_count: Floats
+    shape: Floats
+    rate: Floats
+    _names = ("loc", "pseudo_count", "shape", "rate")
+
+    def __init__(
+        self, mean: Any = 0.0, pseudo_count: Any = 1.0, shape: Any = 1.0, rate: Any = 1.0
+    ) -> None:
+        self._set(
+            loc=checks.finite("mean", mean),
+            pseudo_count=checks.finite("pseudo_count", pseudo_count, "positive"),
+            shape=concentration("shape", shape),
+            rate=checks.finite("rate", rate, "positive"),
+        )
+
+    def _sized(self, n_states: int, n_actions: int) -> Parameters:
+        return per_pair(self, self._names, (n_states, n_actions))
+
+    def _posterior(self, prior: Parameters, data: Any) -> Parameters:
+        mean, count, shape, rate = prior
+        n, surprise = data.visits, data.reward_mean - mean
+        share = n / (count + n)
+        squares = data.reward_ss + count * share * surprise**2
+        return mean + share * surprise, count + n, shape + n / 2, rate + squares / 2
+
+    def _draw(self, posterior: Parameters, who: Members, stream: int) -> Draws:
+        mean, count, shape, rate = posterior
+        gamma = gammas(shape[..., None], who, stream, normalise=False)[..., 0]
+        noise_sd = np.sqrt(rate[who.rows] / np.maximum(gamma, _LEAST_PRECISION))
+        z = normals(np.zeros_like(mean), count**-0.5, who, stream)
+        return {"rewards": mean[who.rows] + noise_sd * z, "noise_sd": noise_sd}
+
+    def _mean(self, posterior: Parameters) -> Draws:
+        from scipy.special import poch
+
+        mean, _, shape, rate = posterior  # up to a shape of 1/2, ``mean`` is only the centre
+        return {
+            "rewards": mean,
+            "noise_sd": np.where(shape > 0.5, rate**0.5 * poch(shape, -0.5), np.inf),
+        }
+
+    def _log_evidence(self, prior: Parameters, data: Any) -> Any:
+        from scipy.special import gammaln
+
+        def log_constant(_: Floats, count: Floats, shape: Floats, rate: Floats) -> Floats:
+            return gammaln(shape) - shape * np.log(rate) - np.log(count) / 2
+
+        change = log_constant(*self._posterior(prior, data)) - log_constant(*prior)
+        return (change - data.visits * np.log(2 * np.pi) / 2).sum((-2, -1))
+
+    def simulate_rewards(self, draw: Draws, state: Ints, action: Ints, rng: Any) -> Floats:
+        """Noisy rewards of these pairs, in the world of one draw."""
+        return gaussian_rewards(draw, draw["noise_sd"], state, action, rng)
+
+    def _noise(self, draws: Draws) -> Any:
+        return draws["noise_sd"]

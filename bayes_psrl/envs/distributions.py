@@ -1,0 +1,243 @@
+"""Distributions of worlds. Each replicate of a run draws its own world, from its own seed."""
+
+import abc
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks as checks
+from .._compiled.philox import WORLD, children, generator, replicate_seeds, seeds_from
+from .._compiled.tiles import aligned, pack, tile_shape, unpack
+from .._compiled.variates import Members, fill_gammas, normals
+from .._types import Floats, Seeds
+from ..experience import Experience
+from ..mdp import MDP, Layout, Noise
+from ..models.beliefs import Gate, is_all_closed_form
+from ..models.protocol import PARTS, Model, condition, require
+
+
+class Worlds(NamedTuple):
+    """A batch of m worlds."""
+
+    tiles: Floats
+    rewards: Floats  # [m, S, A] means
+    reward_sd: Floats  # [m, S, A]
+    initial: Floats  # [m or 1, S]
+    noise: str | Sequence[Noise] | None = None  # "bernoulli", or a function for each world
+    by_next_state: Floats | None = None  # [m, S, A, S] means, if they depend on the next state
+
+    @classmethod
+    def of(cls, mdps: Sequence[MDP]) -> "Worlds":
+        first = mdps[0]
+        return cls(
+            first._packed[0] if len(mdps) == 1 else pack(np.array([m.transitions for m in mdps])),
+            np.array([mdp.mean_rewards for mdp in mdps]),
+            np.array([mdp.reward_sd for mdp in mdps]),
+            np.array([mdp.initial for mdp in mdps]),
+            [mdp.noise for mdp in mdps] if callable(first.noise) else first.noise,  # type: ignore[misc]
+            np.array([mdp.rewards for mdp in mdps]) if first.rewards.ndim == 3 else None,
+        )
+
+
+class Distribution(abc.ABC):
+    """A distribution of worlds that share one size and one set of masks."""
+
+    layout: Layout
+
+    @abc.abstractmethod
+    def _draw(self, seeds: Seeds) -> Worlds:
+        """One world for each seed, whatever the other seeds are."""
+
+    def _for_replicates(self, seeds: Seeds) -> Worlds:
+        return self._draw(children(seeds, WORLD))
+
+    @property
+    def n_states(self) -> int:
+        """S."""
+        return self.layout.n_states
+
+    @property
+    def n_actions(self) -> int:
+        """A."""
+        return self.layout.n_actions
+
+    def sample(self, rng: np.random.Generator | int | None = None) -> MDP:
+        """A random world."""
+        return self._as_mdp(self._draw(seeds_from(np.random.default_rng(rng), 1)))
+
+    def world(self, replicate: int = 0, seed: int = 0) -> MDP:
+        """The world that this replicate meets in a run with this seed."""
+        replicate, seed = checks.integer("replicate", replicate, 0), checks.integer("seed", seed, 0)
+        return self._as_mdp(self._for_replicates(replicate_seeds(seed, replicate, replicate + 1)))
+
+    def _as_mdp(self, one: Worlds) -> MDP:
+        return MDP(
+            unpack(one.tiles, *self.layout.shape)[0],
+            (one.rewards if one.by_next_state is None else one.by_next_state)[0],
+            one.initial[0],
+            one.reward_sd[0],
+            self.layout.allowed,
+            self.layout.terminal,
+            noise=one.noise[0] if isinstance(one.noise, list) else one.noise,  # type: ignore[arg-type]
+        )
+
+
+@dataclasses.dataclass(frozen=True, eq=False, init=False)
+class RandomMDP(Distribution):
+    """The worlds of Chen et al.: Dirichlet(1) rows, N(0, 1) mean rewards and a uniform start.
+
+    Rewards are noiseless, as in the paper, unless ``reward_sd`` is given. At 1, these worlds
+    follow the default prior exactly.
+    """
+
+    layout: Layout
+    reward_sd: float
+
+    def __init__(self, n_states: int, n_actions: int, reward_sd: float = 0.0) -> None:
+        sd = checks.number("reward_sd", reward_sd, 0, checks.LARGEST_REWARD, "[]")
+        vars(self).update(layout=Layout(n_states, n_actions), reward_sd=sd)
+
+    def _draw(self, seeds: Seeds) -> Worlds:
+        who, shape = Members(np.zeros(len(seeds), np.int64), seeds), tile_shape(*self.layout.shape)
+        tiles = aligned((len(seeds), *shape), np.float64)
+        fill_gammas(np.ones(shape, np.float32), np.zeros((1, *shape)), who, 0, tiles, small=False)
+        ones = np.ones((1, *self.layout.shape))
+        rewards = normals(0 * ones, ones, who, 0)
+        return Worlds(
+            tiles, rewards, np.full(rewards.shape, self.reward_sd), np.array([self.layout.initial])
+        )
+
+    def __repr__(self) -> str:
+        return f"RandomMDP({self.n_states}, {self.n_actions}, reward_sd={self.reward_sd:g})"
+
+
+@dataclasses.dataclass(frozen=True, eq=False, init=False)
+class FromPrior(Distribution):
+    """Worlds drawn from a model. Against a learner with that prior, regret is Bayesian regret.
+
+    ``initial``, ``allowed`` and ``terminal`` are as in ``MDP``. Reward noise comes from the
+    model's ``simulate_rewards``, unless ``reward_sd`` sets Gaussian noise in its place.
+    """
+
+    prior: Model
+    layout: Layout
+    reward_sd: Floats | None
+
+    def __init__(
+        self,
+        prior: Model,
+        n_states: int,
+        n_actions: int,
+        initial: ArrayLike | None = None,
+        reward_sd: ArrayLike | None = None,
+        allowed: ArrayLike | None = None,
+        terminal: ArrayLike | None = None,
+    ) -> None:
+        require(prior, "condition", "sample", purpose="the prior")
+        layout = Layout(n_states, n_actions, initial, allowed, terminal)
+        sized = condition(prior, Experience.empty(*layout.shape))
+        if reward_sd is None:
+            require(sized, "simulate_rewards", purpose="FromPrior, unless given a reward_sd,")
+        else:
+            sd = checks.finite("reward_sd", reward_sd, "non-negative")
+            reward_sd = checks.broadcast("reward_sd", sd, layout.shape)
+        vars(self).update(prior=prior, layout=layout, reward_sd=reward_sd, _sized=sized)
+
+    def _draw(self, seeds: Seeds) -> Worlds:
+        model, size = vars(self)["_sized"], len(seeds)
+        noise: Any = self.reward_sd
+        if is_all_closed_form(model):
+            batches = [(model.sample_seeded(seeds), size)]
+            noise = model._noise(batches[0][0]) if noise is None else noise
+        else:
+            batches = [(model.sample(1, generator(seed)), 1) for seed in seeds]
+        found = Gate(self.layout).admit(f"{type(model).__name__}.sample()", iter(batches), size)
+        for name in set(PARTS) - found.keys():
+            raise ValueError(f'the prior of FromPrior draws no "{name}": add a part for them')
+        sd = np.zeros(found["rewards"].shape)
+        if noise is None:
+            draws = ({k: x[i] for k, x in draws.items()} for draws, n in batches for i in range(n))
+            noise = [functools.partial(model.simulate_rewards, draw) for draw in draws]
+        elif not isinstance(noise, str):
+            sd[:], noise = noise, None
+        return Worlds(
+            found["transitions"], found["rewards"], sd, np.array([self.layout.initial]), noise
+        )
+
+    def _keeps_noise(self) -> bool:
+        """Whether rewards are as noisy as the prior says, wherever they can be observed."""
+        if self.reward_sd is None:
+            return True
+        model = vars(self)["_sized"]
+        if not is_all_closed_form(model):
+            return False
+        noise = model._noise(model.sample_seeded([0]))
+        return (
+            isinstance(noise, np.ndarray) and (noise == self.reward_sd)[..., self.layout.live].all()
+        )
+
+    def __repr__(self) -> str:
+        return f"FromPrior({self.prior!r}, {self.n_states}, {self.n_actions})"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Sampled(Distribution):
+    """Worlds from your own function ``make(rng) -> MDP``; all must share size and masks."""
+
+    make: Callable[[np.random.Generator], MDP]
+
+    def __post_init__(self) -> None:
+        example = self._made(np.random.default_rng(0))
+        vars(self).update(layout=example.layout, _traits=_traits(example))
+
+    def _made(self, rng: np.random.Generator) -> MDP:
+        mdp = self.make(rng)
+        if not isinstance(mdp, MDP):
+            raise TypeError(f"a function that makes worlds must return a bp.MDP, not {mdp!r:.60}")
+        return mdp
+
+    def _draw(self, seeds: Seeds) -> Worlds:
+        mdps = [self._made(generator(seed)) for seed in seeds]
+        for mdp in mdps:
+            for name, trait in _traits(mdp).items():
+                if not np.array_equal(trait, vars(self)["_traits"][name]):
+                    raise ValueError(f"the worlds of one distribution must share {name}")
+        return Worlds.of(mdps)
+
+
+def _traits(mdp: MDP) -> dict[str, Any]:
+    return {
+        "their size and the shape of their rewards": mdp.rewards.shape,
+        "the mask of allowed actions": mdp.allowed,
+        "the mask of terminal states": mdp.terminal,
+        "the initial law, if they have terminal states": mdp.initial * mdp.terminal.any(),
+        "the kind of reward noise": "function" if callable(mdp.noise) else str(mdp.noise),
+    }
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Single(Distribution):
+    """The distribution with one world, which every replicate shares."""
+
+    mdp: MDP
+
+    def __post_init__(self) -> None:
+        vars(self).update(layout=self.mdp.layout)
+
+    def _draw(self, seeds: Seeds) -> Worlds:
+        return Worlds.of([self.mdp])
+
+
+def as_distribution(env: Any) -> Distribution:
+    if isinstance(env, Distribution):
+        return env
+    if isinstance(env, MDP):
+        return Single(env)
+    raise TypeError(
+        f"env must be a bp.MDP or a distribution of worlds from bayes_psrl.envs, not {env!r:.80}; "
+        "envs.Sampled wraps a function of your own, and envs.from_gymnasium an environment"
+    )

@@ -1,0 +1,46 @@
+"""Worlds from Gymnasium's transition tables."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks as checks
+from ..mdp import MDP
+
+
+def from_gymnasium(env: Any, initial: ArrayLike | None = None) -> MDP:
+    """The MDP of an environment that has a table ``P``, as Gymnasium's toy-text ones do.
+
+    ``P[s][a]`` lists (probability, next state, reward, terminated). Every termination leads to
+    one terminal state, appended after the environment's own. Where one next state is listed with
+    several rewards, it pays their mean. A time limit is no part of the MDP: make it the horizon.
+
+    Args:
+        env: the environment, wrapped or not.
+        initial: the law of the first state; by default the environment's ``initial_state_distrib``.
+    """
+    core = getattr(env, "unwrapped", env)
+    if not hasattr(core, "P"):
+        raise TypeError(
+            f"{env!r:.80} has no transition table P. Pass an environment such as "
+            'gymnasium.make("FrozenLake-v1"), or drive one that has no table with bp.Team'
+        )
+    initial = getattr(core, "initial_state_distrib", None) if initial is None else initial
+    if initial is None:
+        raise ValueError("the environment has no initial_state_distrib: pass initial=")
+    if getattr(core, "fickle_passenger", False):
+        raise ValueError("a fickle passenger is not in Taxi's table P: drive it with bp.Team")
+    S, A = checks.sizes(len(core.P), len(core.P[0]))
+    transitions, paid = np.zeros((2, S + 1, A, S + 1))
+    for s, a in np.ndindex(S, A):
+        for chance, next_state, reward, terminated in core.P[s][a]:
+            to = (
+                S
+                if terminated
+                else checks.integer(f"P[{s}][{a}]'s next state", next_state, 0, S - 1)
+            )
+            transitions[s, a, to] += chance
+            paid[s, a, to] += chance * reward
+    rewards = np.divide(paid, transitions, out=paid, where=transitions > 0)
+    return MDP(transitions, rewards, np.append(initial, 0), terminal=np.arange(S + 1) == S)

@@ -1,0 +1,93 @@
+"""Worlds, learners and priors as plain JSON values."""
+
+import dataclasses
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..envs.distributions import Distribution, RandomMDP, Single
+from ..learners.custom import Custom
+from ..mdp import Layout
+from ..models import Dirichlet, Independent, Normal
+
+_DEEPEST = 12  # users' objects may refer to one another in circles
+
+
+def _name(code: Any) -> str:
+    return getattr(code, "__qualname__", type(code).__qualname__)
+
+
+def describe(value: Any, code: Callable[[Any], Any] = _name, depth: int = 0) -> Any:
+    """``value`` with every object as a dict, arrays as digests, and code as ``code`` names it."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, float):
+        return value if np.isfinite(value) else repr(value)
+    if isinstance(value, np.ndarray):
+        return _array(value)
+    if isinstance(value, type) or inspect.isroutine(value) or inspect.ismodule(value):
+        return code(value)
+    if depth > _DEEPEST:
+        return code(type(value))
+    inner = functools.partial(describe, code=code, depth=depth + 1)
+    if isinstance(value, list | tuple):
+        return [inner(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): inner(item) for key, item in value.items()}
+    if isinstance(value, Custom):
+        return inner(value.learner)
+    return {"type": code(type(value))} | inner(_fields(value))
+
+
+def _array(array: Any) -> Any:
+    if array.dtype.kind not in "biuf":
+        return repr(array.tolist())
+    if array.size and (array.ndim == 0 or array.min() == array.max()):
+        return describe(array.flat[0])
+    digest = hashlib.sha256(np.ascontiguousarray(array, np.float64).data).hexdigest()[:32]
+    return {"shape": list(array.shape), "sha256": digest}
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    if isinstance(value, functools.partial):
+        return {"function": value.func, "args": value.args, "keywords": value.keywords}
+    if isinstance(value, Layout):
+        return {name: getattr(value, name) for name in ("initial", "allowed", "terminal")}
+    own = (
+        {"n_states": value.n_states, "n_actions": value.n_actions}
+        if isinstance(value, Distribution)
+        else {}
+    )
+    if dataclasses.is_dataclass(value):
+        return own | {
+            field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)
+        }
+    ours = type(value).__module__.startswith(__name__.partition(".")[0])
+    return {k: v for k, v in getattr(value, "__dict__", {}).items() if not (ours and k[0] == "_")}
+
+
+def prior_matches(env: Distribution, learner: Any) -> bool:
+    """Whether the worlds are drawn from the learner's own prior, reward noise included."""
+    prior = getattr(learner, "prior", None)
+    if prior is None or isinstance(env, Single):
+        return False
+    if isinstance(env, RandomMDP):
+        if not env.reward_sd:
+            return False
+        source: Any = Independent(Dirichlet(1.0), Normal(0, 1, env.reward_sd))
+    else:
+        source = getattr(env, "prior", None)
+        if source is None or not env._keeps_noise():  # type: ignore[attr-defined]
+            return False
+    return source is prior or _parts(source) == _parts(prior)
+
+
+def _parts(prior: Any) -> list[str]:
+    parts = prior.parts if type(prior) is Independent else (prior,)
+    return sorted(repr(describe(part, code=id)) for part in parts)

@@ -1,0 +1,195 @@
+"""The one loop: draw, plan, roll every agent forward until the schedule fires, and condition."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import _checks as checks
+from .._compiled.jit import kernel
+from .._compiled.philox import NOISE, PLAN, children, derive, generator, replicate_seeds
+from .._compiled.tiles import Scratch
+from .._compiled.variates import Members
+from .._types import Floats, Ints, Seeds
+from ..learners.schedule import EPOCH, ROUNDS, TIME, Schedule
+from ..planning.batch import Policies
+from ..tally import Evidence, Log, Tally
+from . import truth
+from .job import Job, recorded_steps, stride
+from .rollout import BATCH, roll, settle_rewards
+
+Outcome = dict[str, Floats]  # by variable of the results; the first axis runs over replicates
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+def play(
+    job: Job, replicates: range, spread: Mapper = map, tick: Callable[[int], Any] = int
+) -> Outcome:
+    """Run a block of replicates to the end.
+
+    Args:
+        spread: maps a function over the squads of a team, in order; a thread pool's ``map`` does.
+        tick: is told the agent-steps taken since its last call. It may raise, to stop the work.
+    """
+    block = Block(job, replicates, spread, tick)
+    schedule, evidence = block.schedule, block.evidence
+    schedule.advance()
+    while len(schedule.active):
+        block.player.update(schedule.active)
+        evidence.forget()
+        block.plan_and_roll()
+        evidence.pool()
+        tick(schedule.advance() * job.n_agents)
+    return block.outcome()
+
+
+def rehearse(job: Job) -> None:
+    """Plan for one agent, so that a learner that cannot run says so before any other starts."""
+    block = Block(job, range(1), map, int)
+    block.schedule.advance()
+    block.player.update(block.schedule.active)
+    block.plan(range(1), Policies.empty(1, job.env.layout, job.setting.horizon), 0)
+
+
+@kernel
+def _enlist(
+    seeds: Seeds, clocks: Ints, counter: int, due: Ints, first: int, last: int, base: int,
+    per_replicate: int, rows: Ints, slots: Ints, own_seeds: Seeds,
+) -> None:  # fmt: skip
+    i = 0
+    for row in due:
+        for agent in range(first, last):
+            rows[i], slots[i] = row, row * per_replicate + agent - base
+            own_seeds[i] = derive(seeds[row], PLAN, agent, clocks[row, counter])
+            i += 1
+
+
+class Block:
+    """Replicates of one job, each on its own clock."""
+
+    def __init__(self, job: Job, replicates: range, spread: Mapper, tick: Any) -> None:
+        self.job, self.spread, self.tick, self.scratch = job, spread, tick, Scratch()
+        self.size = size = len(replicates)
+        layout, n, horizon = job.env.layout, job.n_agents, job.setting.horizon
+        self.seeds = replicate_seeds(job.seed, replicates.start, replicates.stop)
+        worlds = job.env._for_replicates(self.seeds)
+        tables, self.optimum = truth.solve(worlds, layout, horizon)
+        self.noise: Any = worlds.noise if tables.noise == truth.DEFERRED else None
+
+        self.evidence = evidence = Evidence(size, layout)
+        self.player = job.learner._start(job.task, evidence, worlds.rewards)
+        rules = job.learner._rules(horizon)
+        self.schedule = Schedule(rules, horizon, job.setting.steps, evidence.pooled.moments)
+        if evidence.keeps_rows or self.noise:
+            evidence.log = Log(size, n * job.longest_stretch)
+
+        self.states, self.own_regret = np.empty((size, n), np.int64), np.zeros((size, n))
+        self.regret = np.zeros((size, len(recorded_steps(job.setting)), 2))
+        # Policies are kept for the whole team unless each squad can use its own and drop them.
+        self.lockstep = job.in_lockstep
+        self.kept = self.lockstep or job.learner._shared or self.player.whole_team
+        self.policies = Policies.empty(size * job.policies * self.kept, layout, horizon)
+        self.planned = job.squads
+        if job.learner._shared or self.player.whole_team:
+            self.planned = [range(job.policies)]
+        self.chunk = n if self.player.whole_team else job.chunk
+        log = evidence.log
+        self.roll_agents = functools.partial(
+            roll, *tables, layout.terminal, horizon or 0, job.longest_stretch, stride(job.setting),
+            self.seeds, self.schedule.clock, self.schedule.quota, self.states, self.own_regret,
+            log.steps, log.rewards, log.length,
+        )  # fmt: skip
+        self.buffers = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float32)
+
+    def plan_and_roll(self) -> None:
+        if self.kept and len(self.schedule.due):
+            if len(self.planned) == 1:
+                self.plan(self.planned[0], self.policies, 0)
+            else:
+                list(self.spread(lambda squad: self.plan(squad, self.policies, 0), self.planned))
+        fresh = self.evidence.fresh
+        if self.lockstep:
+            self.roll_agents(
+                self.schedule.active, 0, self.job.n_agents, *self.policies, fresh.tiles,
+                fresh.moments, self.regret, *self.buffers,
+            )  # fmt: skip
+        else:
+            for tally, regret in self.spread(self._play_squad, self.job.squads):
+                fresh.add(tally)
+                self.regret += regret
+        if self.noise:
+            self._add_noise()
+
+    def plan(self, agents: range, policies: Policies, base: int) -> None:
+        """Plan for these agents of each replicate that is due; agent ``base`` has the first slot."""
+        due, seeded = self.schedule.due, self.player.seeded
+        for first in range(agents.start, agents.stop, self.chunk):
+            last = min(first + self.chunk, agents.stop)
+            m = len(due) * (last - first)
+            rows, slots, seeds = (
+                np.empty(m, np.int64),
+                np.empty(m, np.int64),
+                np.empty(m, np.uint64),
+            )
+            _enlist(
+                self.seeds, self.schedule.clock, EPOCH if seeded else ROUNDS, due, first, last,
+                base, len(policies.depth) // self.size, rows, slots, seeds,
+            )  # fmt: skip
+            self.player.plan(Members(rows, seeds, seeded), slots, policies)
+            self.tick(0)
+
+    def _play_squad(self, squad: range) -> tuple[Tally, Floats]:
+        """A round of fixed length, which a squad can play by itself."""
+        layout, slots = self.job.env.layout, self.size * len(squad)
+        if not self.kept:
+            shape = slots, *self.policies.masks.shape[1:]
+            policies = Policies(self.scratch("masks", shape, np.uint32), np.empty(slots, np.int64))
+            self.plan(squad, policies, squad.start)
+        elif self.job.policies > 1:
+            own = np.arange(self.size)[:, None] * self.job.n_agents + np.array(squad)
+            policies = Policies(*(array[own.ravel()] for array in self.policies))
+        else:
+            policies = self.policies
+            self.tick(0)
+        tally, regret = Tally(self.size, *layout.shape), np.zeros_like(self.regret)
+        self.roll_agents(
+            self.schedule.active, squad.start, squad.stop, *policies, tally.tiles, tally.moments,
+            regret, *map(np.empty_like, self.buffers),
+        )  # fmt: skip
+        return tally, regret
+
+    def _add_noise(self) -> None:
+        """Rewards from a user's function. No policy changes within a round, so they can wait."""
+        log, fresh, active = self.evidence.log, self.evidence.fresh, self.schedule.active
+        starts = self.schedule.clock[active, TIME]
+        seeds = children(self.seeds[active], NOISE, 0, starts)
+        for row, start, seed in zip(active, starts, seeds, strict=True):
+            state, action, _, _ = log.rows(row)
+            if not len(state):
+                continue
+            rewards = self.noise[row % len(self.noise)](state, action, generator(seed))
+            rewards = checks.finite("a reward from the world's noise function", rewards)
+            if rewards.shape != state.shape:
+                raise ValueError(
+                    f"the world's noise function returned shape {rewards.shape} for "
+                    f"{len(state)} steps: it must return one reward for each"
+                )
+            settle_rewards(
+                log.steps[row], log.rewards[row, : log.length[row]], rewards, start,
+                self.job.n_agents, stride(self.job.setting), fresh.tiles[row], fresh.moments[row],
+                self.regret[row],
+            )  # fmt: skip
+
+    def outcome(self) -> Outcome:
+        n = self.job.n_agents
+        regret = self.regret.cumsum(axis=1) / n
+        return {
+            "regret": regret[..., 0],
+            "realized_regret": regret[..., 1],
+            "rounds": self.schedule.clock[:, ROUNDS],
+            "agent_sd": self.own_regret.std(axis=1, ddof=1)
+            if n > 1
+            else np.full(self.size, np.nan),
+            "optimum": np.resize(self.optimum, self.size),
+        } | {f"diagnostic_{name}": value for name, value in self.evidence.diagnostics.items()}

@@ -1,6 +1,6 @@
 """The cost of one posterior update with models.PyMC, against a call of pm.sample.
 
-    python benchmarks/pymc_updates.py [--repeats 1] [--agents 50]
+    python benchmarks/pymc_updates.py [--repeats 4] [--agents 50]
 
 An update hands `agents` draws to a team after new data. Both sides get the same prior, the same
 data in sufficient statistics and one core, take turns, and are timed in CPU seconds after a first
@@ -30,7 +30,6 @@ from bayes_psrl.models.pymc import PyMC
 
 S, A = 5, 3
 STEPS = 300  # observations per update
-UPDATES = 10  # timed for each call of pm.sample, as they are so short
 
 
 def flat_dirichlet(n_states, n_actions):
@@ -110,15 +109,16 @@ def measure(build, agents, repeats, rng):
     data = simulate(prior, rng)
     lean = {"draws": -(-agents // 2), "chains": 2, "compute_convergence_checks": False}
     first, _ = timed(by_update, prior, data, agents, rng)
-    by_pm_sample(build, data, {**lean, "tune": 1}, rng)
-    runs = {"ours": [], "lean": [], "ours, all": [], "all": []}
+    by_pm_sample(build, data, {**lean, "tune": 10}, rng)
+    runs = {"ours": [], "lean": []}
     for _ in range(repeats):
-        runs["ours"] += [timed(by_update, prior, data, agents, rng) for _ in range(UPDATES)]
+        runs["ours"].append(timed(by_update, prior, data, agents, rng))
         runs["lean"].append(timed(by_pm_sample, build, data, lean, rng))
-        runs["ours, all"].append(timed(by_update, prior, data, 4000, rng))
-        runs["all"].append(timed(by_pm_sample, build, data, {"chains": 4}, rng))
-    keep = np.linspace(0, 3999, agents).astype(int)
-    runs["usual"] = [(seconds, draws[keep]) for seconds, draws in runs["all"]]
+    runs["ours, all"] = [timed(by_update, prior, data, 4000, rng)]
+    runs["all"] = [(seconds, draws)] = [timed(by_pm_sample, build, data, {"chains": 4}, rng)]
+    # Random shares stand in for repeats, as the estimator is harsher on fewer draws. They hide
+    # any autocorrelation, which favours pm.sample.
+    runs["usual"] = [(seconds, rng.permutation(draws)[:agents]) for _ in range(repeats)]
     call, each = ({name: cost(run)[i] for name, run in runs.items()} for i in range(2))
     return {
         "first call, s": first,
@@ -134,7 +134,7 @@ def measure(build, agents, repeats, rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=4)
     parser.add_argument("--agents", type=int, default=50)
     parser.add_argument("--only", default="", help="run the priors whose name contains this")
     options = parser.parse_args()

@@ -133,7 +133,7 @@ def test_inferred_noise_under_a_collapsed_hierarchy():
 @pytest.mark.parametrize("data", [EMPTY, lopsided()], ids=["prior", "posterior"])
 def test_a_potential_on_a_dirichlet_counts(data):
     alpha = np.ones((S, A, S)) + np.array([3, 0, 0]) + data.counts
-    assert_dirichlet_rows(draw(TILTED, data)["transitions"], alpha)
+    assert_dirichlet_rows(draw(TILTED, data, 200)["transitions"], alpha)
 
 
 def tilted(n_states, n_actions):

@@ -59,15 +59,20 @@ def test_the_queue_matches_its_closed_form():
 
 
 @WORKED
-def test_runs(module):
-    results = bp.run(
-        getattr(module, "world", None) or envs.FromPrior(module.prior, *module.SIZE),
-        learners.PSRL(module.prior),
-        bp.Episodic(horizon=10, episodes=4),
-        n_agents=3,
-        replicates=2,
-        seed=0,
+def test_runs_alike_on_one_thread_and_two(module):
+    results, threaded = (
+        bp.run(
+            getattr(module, "world", None) or envs.FromPrior(module.prior, *module.SIZE),
+            learners.PSRL(module.prior),
+            bp.Episodic(horizon=10, episodes=4),
+            n_agents=[1, 3],
+            replicates=4,
+            seed=0,
+            threads=threads,
+        )
+        for threads in (1, 2)
     )
+    assert results.equals(threaded)
     assert np.isfinite(results.regret).all()
     assert (results.diagnostic_min_ess >= 100).all()
 

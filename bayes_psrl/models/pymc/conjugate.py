@@ -41,11 +41,10 @@ class DirichletRows:
         (alpha,) = parameters
 
         def log_rising_factorial(base: Tensor, count: Tensor) -> Tensor:
-            base = where_seen(count, base)
             return pt.sum(pt.gammaln(base + count) - pt.gammaln(base))
 
-        logp = log_rising_factorial(alpha, data["counts"])
-        logp -= log_rising_factorial(alpha.sum(axis=-1), data["visits"])
+        logp = log_rising_factorial(alpha.ravel()[data["seen"]], data["counts"])
+        logp -= log_rising_factorial(where_seen(data["visits"], alpha.sum(axis=-1)), data["visits"])
         return pt.switch(pt.any(alpha < 0), -np.inf, logp)
 
     def draw(

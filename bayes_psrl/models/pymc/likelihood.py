@@ -17,9 +17,10 @@ PREFIX = "experience_"  # keeps our shared variables apart from the user's pm.Da
 
 def arrays(experience: Experience) -> Arrays:
     """The values of the shared variables of `Data`, by name."""
-    rows = experience.rows
+    rows, seen = experience.rows, np.flatnonzero(experience.counts)
     values = {
-        "counts": experience.counts.astype(float),
+        "seen": seen,  # flat indices of the transitions seen, and their counts
+        "counts": experience.counts.ravel()[seen].astype(float),
         "visits": experience.visits.astype(float),
         "reward_mean": experience.reward_mean,
         "reward_ss": experience.reward_ss,
@@ -55,7 +56,7 @@ def where_seen(count: Tensor, value: Tensor) -> Tensor:
 
 def transition_logp(transitions: Tensor, data: Data) -> Tensor:
     """Σ N(s,a,s') log P(s'|s,a)."""
-    return pt.sum(data["counts"] * pt.log(where_seen(data["counts"], transitions)))
+    return pt.sum(data["counts"] * pt.log(transitions.ravel()[data["seen"]]))
 
 
 def scatter_logp(noise_sd: Tensor, data: Data) -> Tensor:

@@ -10,7 +10,7 @@ from pytensor.gradient import NullTypeGradError
 from pytensor.graph.replace import clone_replace
 
 from .graph import Graph
-from .likelihood import Data
+from .likelihood import PREFIX, Data
 from .runtime import Arrays, Function, Tensor, compiled_once, new_seed
 
 POOL = 1024  # prior draws kept for choosing starts and proposals
@@ -39,7 +39,8 @@ class Target:
                 self.model.register_rv(rv, rv.name, default_transform=transform)
             for rv in user.observed_RVs:
                 self.model.register_rv(rv, rv.name, observed=user.rvs_to_values[rv])
-            pm.Potential("experience", log_likelihood + sum(p.sum() for p in user.potentials))
+            potentials = sum(potential.sum() for potential in user.potentials)
+            pm.Potential(f"{PREFIX}logp", log_likelihood + potentials)
         self.values = self.model.value_vars
         self.initial = {value.name: graph.point[value.name] for value in self.values}
         for rv in free:

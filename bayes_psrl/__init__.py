@@ -17,6 +17,7 @@ from .analysis import (
 from .executor.run import run
 from .experience import Experience
 from .mdp import MDP
+from .models.checking import ModelCheckError, check_model
 from .settings import Continuing, Episodic
 
 __all__ = [
@@ -24,8 +25,10 @@ __all__ = [
     "Continuing",
     "Episodic",
     "Experience",
+    "ModelCheckError",
     "__version__",
     "bounds",
+    "check_model",
     "compare",
     "envs",
     "learners",

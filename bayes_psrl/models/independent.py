@@ -14,7 +14,7 @@ from ..experience import Experience
 from ..tally import Evidence
 from .beliefs import Belief, believe
 from .conjugate import as_seeds
-from .protocol import Model, condition, offers, require
+from .protocol import Model, condition, offers, payoffs, require
 
 
 def _merge(parts: Iterable[Draws]) -> Draws:
@@ -93,6 +93,9 @@ class Independent(Composite):
 
     def _noise(self, draws: Draws) -> Any:
         return self._reward_part()._noise(draws)
+
+    def _payoffs(self, draw: Draws) -> Floats | None:
+        return payoffs(self._reward_part(), draw)
 
     def _reward_part(self) -> Any:
         """The part that draws "rewards", found by one draw; the parts must know their size."""

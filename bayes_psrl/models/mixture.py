@@ -18,7 +18,7 @@ from .beliefs import Adaptor, Belief, believe, is_all_closed_form
 from .conjugate import as_seeds
 from .independent import Composite, substream
 from .known import Known
-from .protocol import PARTS, Model, condition, require
+from .protocol import PARTS, Model, condition, payoffs, require
 
 
 def _normalised(log_weights: Floats) -> Floats:
@@ -133,9 +133,17 @@ class Mixture(Composite):
     def simulate_rewards(self, draw: Draws, state: Ints, action: Ints, rng: Any) -> Floats:
         """Noisy rewards of these pairs, from the component behind one draw."""
         require(self, "simulate_rewards", purpose="simulating rewards")
+        part, inner = self._behind(draw)
+        return part.simulate_rewards(inner, state, action, rng)
+
+    def _payoffs(self, draw: Draws) -> Floats | None:
+        return payoffs(*self._behind(draw))
+
+    def _behind(self, draw: Draws) -> tuple[Any, Draws]:
+        """The component that made one draw, and the draw as it made it."""
         inner = {k.removeprefix("sub") if k.endswith("subcomponent") else k: x
                  for k, x in draw.items() if k != "component"}  # fmt: skip
-        return self.parts[int(draw["component"])].simulate_rewards(inner, state, action, rng)
+        return self.parts[int(draw["component"])], inner
 
     def _belief(self, evidence: Evidence, stream: int, thrifty: bool) -> Belief:
         if is_all_closed_form(self):

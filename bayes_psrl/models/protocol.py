@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .. import _checks as checks
-from .._types import Draws
+from .._types import Draws, Floats
 from ..experience import Experience
 from ..mdp import Layout
 
@@ -61,6 +61,11 @@ def condition(model: Model, experience: Experience) -> Model:
             f"but returned {posterior!r:.60}"
         )
     return posterior
+
+
+def payoffs(model: Any, draw: Draws) -> Floats | None:
+    """``[S, A, S]``, if under this draw the model's rewards are a function of the transition."""
+    return model._payoffs(draw) if hasattr(model, "_payoffs") else None
 
 
 def shaped(source: str, draws: Any, n: int, layout: Layout) -> Draws:

@@ -125,3 +125,10 @@ class TiedDirichlet(Conjugate):
         """What these pairs pay under outcomes from one draw's law."""
         outcomes = rng.choice(len(draw["law"]), size=np.shape(state), p=draw["law"])
         return vars(self)["rewards"][state, action, outcomes]
+
+    def _payoffs(self, draw: Draws) -> Floats | None:
+        if self.rewards is None:
+            return None
+        table = np.zeros((*self.rewards.shape[:2], len(self.rewards)))
+        np.put_along_axis(table, self.next_state, self.rewards, axis=-1)
+        return table

@@ -2,19 +2,17 @@
 
 import dataclasses
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from . import _checks as checks
 from ._compiled.moments import MEAN, SS, VISITS, add_rewards, pool
+from ._labels import TERMINAL, Labels, require_same
+from ._logs import parse
 from ._types import Bools, Floats, Ints
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Labels = tuple[Hashable, ...]
 
 
 class Rows(NamedTuple):
@@ -39,6 +37,8 @@ class Experience:
             model or learner with ``needs_rows = True``.
         states, actions: the label of each index, or None.
         terminal: ``[S]``, the mask of a terminal state appended to logs, or None.
+        numbered: whether ``from_arrays`` chose the indices, which then count as labels. What a
+            run or a ``Team`` gathers is not, and takes the labels of what it is pooled with.
     """
 
     counts: Ints
@@ -47,6 +47,7 @@ class Experience:
     states: Labels | None = None
     actions: Labels | None = None
     terminal: Bools | None = None
+    numbered: bool = False
 
     def __post_init__(self) -> None:
         for array in (self.counts, self.moments, *(self.rows or ())):
@@ -83,18 +84,41 @@ class Experience:
         moments = np.zeros((S, A, 3))
         if cells.size:
             add_rewards(moments, rows.state, rows.action, rows.reward)
-        return cls(np.bincount(cells, minlength=S * A * S).reshape(S, A, S), moments, rows)
+        counts = np.bincount(cells, minlength=S * A * S).reshape(S, A, S)
+        return cls(counts, moments, rows, numbered=cells.size > 0)
 
     @classmethod
     def from_dataframe(
         cls,
-        df: "pd.DataFrame",
+        df: pd.DataFrame,
         states: Sequence[Hashable] | None = None,
         actions: Sequence[Hashable] | None = None,
-        **columns: Any,
+        *,
+        state: Hashable = "state",
+        action: Hashable = "action",
+        reward: Hashable = "reward",
+        next_state: Hashable = "next_state",
+        terminated: Hashable | None = "terminated",
     ) -> "Experience":
-        """Tally logged transitions."""
-        raise NotImplementedError
+        """Tally logged transitions, one to a row. A bad cell is an error that names its place.
+
+        Args:
+            states, actions: all labels, in the order of their indices. By default, those in the
+                logs: in the order of a categorical column, or else sorted.
+            state, action, reward, next_state: the columns. Case, spaces and underscores in
+                headers do not matter.
+            terminated: the column, if the logs have it, that marks the last step of an episode
+                that ended by itself. Those steps lead to one appended state, "<terminal>",
+                whatever their next state says. None ignores the column.
+        """
+        headers = {"state": state, "action": action, "reward": reward, "next_state": next_state}
+        logs = parse(df, states, actions, headers | {"terminated": terminated})
+        S, A = len(logs.states), len(logs.actions)
+        terminal = checks.frozen(np.arange(S) == S - 1) if logs.states[-1] == TERMINAL else None
+        tallied = cls.from_arrays(*logs[:4], n_states=S, n_actions=A)
+        return dataclasses.replace(
+            tallied, states=logs.states, actions=logs.actions, terminal=terminal
+        )
 
     @property
     def n_states(self) -> int:
@@ -131,22 +155,18 @@ class Experience:
             return NotImplemented
         if self.counts.shape != other.counts.shape:
             raise ValueError(f"cannot pool experience of different sizes: {self} and {other}")
-        # Data with no labels pools with labelled data only while it is empty.
-        labelled = [part for part in (self, other) if part.states or part.counts.any()] or [self]
-        for name in ("states", "actions"):
-            first, last = getattr(labelled[0], name), getattr(labelled[-1], name)
-            if first != last:
-                raise ValueError(
-                    f"cannot pool experience with different labels for {name}: {first!r:.200} "
-                    f"and {last!r:.200}; pass the same {name}= to from_dataframe"
-                )
+        labelled = [part for part in (self, other) if part.states or part.numbered] or [self]
+        first, last = labelled[0], labelled[-1]
+        require_same("pool", (first.states, first.actions), (last.states, last.actions))
         moments = self.moments.copy()
         pool(moments.reshape(-1, 3), other.moments.reshape(-1, 3).copy())
         rows = None
         if self.rows is not None and other.rows is not None:
             rows = Rows(*map(np.concatenate, zip(self.rows, other.rows, strict=True)))
+        counts, terminal = self.counts + other.counts, self.terminal
+        terminal = other.terminal if terminal is None else terminal
         return dataclasses.replace(
-            labelled[0], counts=self.counts + other.counts, moments=moments, rows=rows
+            first, counts=counts, moments=moments, rows=rows, terminal=terminal
         )
 
     def __repr__(self) -> str:

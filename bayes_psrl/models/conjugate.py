@@ -17,6 +17,7 @@ from .. import _checks as checks
 from .._compiled.philox import seeds_from
 from .._compiled.tiles import pack
 from .._compiled.variates import Members
+from .._labels import require_same
 from .._types import Draws, Floats, Ints, Seeds
 from ..experience import Experience
 from ..tally import Evidence
@@ -47,6 +48,7 @@ class Conjugate(abc.ABC):
     """A model whose posterior is the same family with other parameters."""
 
     _shape: tuple[int, int] | None = None  # (S, A), once known
+    _labels: tuple[Any, Any] | None = None  # the (states, actions) of any logs that it has seen
     _names: ClassVar[tuple[str, ...]]  # the fields that data changes
 
     @abc.abstractmethod
@@ -104,6 +106,10 @@ class Conjugate(abc.ABC):
         prior = self._prior_for(experience)
         self._check(prior, experience)
         posterior = copy.copy(self)
+        if experience.states:
+            labels = experience.states, experience.actions
+            require_same("condition on", self._labels or labels, labels)
+            posterior._set(_labels=labels)
         fields = map(checks.frozen, self._posterior(prior, experience))
         shape = experience.counts.shape[:2]
         posterior._set(**dict(zip(self._names, fields, strict=True)), _shape=shape)

@@ -1,0 +1,1 @@
+"""Speed, as ratios from one interleaved run. See docs/performance.md."""

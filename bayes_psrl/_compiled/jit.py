@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 
 from . import lanes
+
+index: Any = np.uint32  # an unsigned index spares a hot loop the test for negative ones
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 

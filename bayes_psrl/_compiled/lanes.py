@@ -218,6 +218,14 @@ def count(_: Any, condition: Any) -> Any:
     return types.int64(condition), generate
 
 
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set in a 64-bit integer."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(
+        values[0], cgutils.false_bit
+    )
+
+
 def _reduction(lanes: LanesType, emit: Callable[..., Any]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (value,) = values

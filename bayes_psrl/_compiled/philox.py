@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-from .._types import Ints, Lanes, Seeds
+from .._types import Ints, Seeds
 from .jit import helper, kernel
 from .lanes import LANES, cast, lane_numbers
 
 # Purposes: what a seed is derived for.
 REPLICATE, WORLD, PLAN, ROLLOUT, NOISE, PART = range(6)
+
+Four = tuple[Any, Any, Any, Any]
 
 _LOW, _HALF = np.uint64(0xFFFFFFFF), np.uint64(32)
 _MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
@@ -24,35 +26,59 @@ _KEY_STEPS = np.uint64(0x9E3779B9), np.uint64(0xBB67AE85)
 
 
 @helper
-def philox(seed: Any, c0: Any, c1: Any, c2: Any, c3: Any) -> tuple[Any, Any, Any, Any]:
-    """Four random words for a four-word counter; words are the low halves of uint64s or lanes."""
-    k0, k1 = seed & _LOW, seed >> _HALF
-    for _ in range(10):
-        p0, p1 = (c0 & _LOW) * _MULTIPLIERS[0], (c2 & _LOW) * _MULTIPLIERS[1]
-        c0, c1, c2, c3 = (p1 >> _HALF) ^ c1 ^ k0, p1, (p0 >> _HALF) ^ c3 ^ k1, p0
-        k0, k1 = k0 + _KEY_STEPS[0], k1 + _KEY_STEPS[1]
-    return c0 & _LOW, c1 & _LOW, c2 & _LOW, c3 & _LOW
+def _round(counter: Four, seed: Any, number: int) -> Four:
+    c0, c1, c2, c3 = counter
+    k0 = (seed & _LOW) + np.uint64(number) * _KEY_STEPS[0]
+    k1 = (seed >> _HALF) + np.uint64(number) * _KEY_STEPS[1]
+    p0, p1 = (c0 & _LOW) * _MULTIPLIERS[0], (c2 & _LOW) * _MULTIPLIERS[1]
+    return (p1 >> _HALF) ^ c1 ^ k0, p1, (p0 >> _HALF) ^ c3 ^ k1, p0
 
 
 @helper
-def words(seed: Any, stream: int, position: int, attempt: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """Four vectors of random 32-bit words."""
-    a, b, c, d = philox(
-        seed,
-        cast(lane_numbers(), np.uint64) + attempt * LANES,
-        cast(position, np.uint64),
-        cast(stream, np.uint64),
-        cast(1, np.uint64),  # ``derive`` keeps this word's lowest bit clear
-    )
+def philox(seed: Any, first: Four, second: Four) -> tuple[Four, Four]:
+    """Four random words for each of two counters; words are the low halves of uint64s or lanes.
+
+    A round waits on the one before, so the second counter comes almost free. The compiler drops
+    it where it goes unused.
+    """
+    for number in range(10):
+        first, second = _round(first, seed, number), _round(second, seed, number)
+    return first, second
+
+
+@helper
+def _counter(stream: int, position: int, use: int) -> Four:
+    lanes = cast(lane_numbers(), np.uint64) + use * LANES
+    odd = cast(1, np.uint64)  # ``derive`` keeps the last word even
+    return lanes, cast(position, np.uint64), cast(stream, np.uint64), odd
+
+
+@helper
+def _low_halves(four: Four) -> Four:
+    a, b, c, d = four
     return cast(a, np.uint32), cast(b, np.uint32), cast(c, np.uint32), cast(d, np.uint32)
+
+
+@helper
+def more_words(seed: Any, stream: int, position: int, use: int) -> tuple[Four, Four]:
+    """``words`` for this use and the next."""
+    a, b = philox(seed, _counter(stream, position, use), _counter(stream, position, use + 1))
+    return _low_halves(a), _low_halves(b)
+
+
+@helper
+def words(seed: Any, stream: int, position: int, use: int) -> Four:
+    """Four vectors of random 32-bit words."""
+    return more_words(seed, stream, position, use)[0]
 
 
 @helper
 def derive(seed: Any, purpose: int, agent: int, tick: int) -> Any:
     """A new seed, independent of its parent's words and of its siblings."""
     time = np.uint64(tick)
-    a, b, _, _ = philox(seed, np.uint64(agent), time, time >> _HALF, np.uint64(2 * purpose))
-    return a | (b << _HALF)
+    counter = np.uint64(agent), time, time >> _HALF, np.uint64(2 * purpose)
+    a, b, _, _ = philox(seed, counter, counter)[0]
+    return (a & _LOW) | (b << _HALF)
 
 
 @kernel

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._types import Floats
-from .jit import helper, kernel
+from .jit import helper, index, kernel
 from .lanes import LANES
 
 
@@ -30,7 +30,7 @@ def tile_shape(n_states: int, n_actions: int, outcomes: int | None = None) -> tu
 def locate(state: int, action: int, n_states: int) -> tuple[int, int]:
     """The tile and the lane of a pair."""
     pair = action * n_states + state
-    return pair >> 4, pair & 15
+    return index(pair >> 4), index(pair & 15)
 
 
 @kernel

@@ -14,11 +14,11 @@ from .._types import Floats, Ints, Lanes, Seeds
 from .elementary import exp, log, log_uniform, normal_pair
 from .jit import helper, kernel, outlined
 from .lanes import LANES, cast, count, fabs, fma, lane, load, maximum, minimum, sqrt, store, where
-from .philox import words
+from .philox import Four, more_words, words
 from .tiles import pack, unpack
 
 SHAPE_RANGE = (1e-30, 1e30)  # what single precision holds with room to spare
-_REWARDS, _UNIFORMS, _NORMALS, _BOOSTS, _RETRIES = range(5)  # the uses of random words
+_REWARDS, _UNIFORMS, _, _BOOSTS, _RETRIES = range(5)  # uses of words; normals follow uniforms
 
 
 class Members(NamedTuple):
@@ -30,9 +30,13 @@ class Members(NamedTuple):
 
 
 @helper
-def _four_normals(seed: Any, stream: int, position: int, use: int) -> tuple[Lanes, ...]:
-    a, b, c, d = words(seed, stream, position, use)
-    return normal_pair(a, b) + normal_pair(c, d)
+def four_normals(four: Four) -> Four:
+    return normal_pair(four[0], four[1]) + normal_pair(four[2], four[3])
+
+
+@helper
+def _four_logs(four: Four) -> Four:
+    return log_uniform(four[0]), log_uniform(four[1]), log_uniform(four[2]), log_uniform(four[3])
 
 
 @kernel
@@ -41,12 +45,15 @@ def _fill_normals(
 ) -> None:
     size = out.shape[1] * out.shape[2]
     for i in range(len(out)):
-        mean, sd, drawn = means[rows[i]].flat, sds[rows[i]].flat, out[i].flat
+        mean, sd, drawn = means[rows[i]], sds[rows[i]], out[i]
         for start in range(0, size, 4 * LANES):
             at = start
-            for z in _four_normals(seeds[i], stream, start, _REWARDS):
-                for j in range(min(LANES, size - at)):
-                    drawn[at + j] = mean[at + j] + sd[at + j] * lane(z, j)
+            for z in four_normals(words(seeds[i], stream, start, _REWARDS)):
+                if at + LANES <= size:
+                    store(drawn, at, fma(load(sd, at), z, load(mean, at)))
+                else:
+                    for j in range(size - at):
+                        drawn.flat[at + j] = mean.flat[at + j] + sd.flat[at + j] * lane(z, j)
                 at += LANES
 
 
@@ -103,15 +110,15 @@ def _gammas(prior: Floats, counts: Floats, seed: Any, stream: int, smooth: bool,
         j, k, m = min(i + LANES, last), min(i + 2 * LANES, last), min(i + 3 * LANES, last)
         a, b = _shape(prior, counts, i), _shape(prior, counts, j)
         c, d = _shape(prior, counts, k), _shape(prior, counts, m)
-        w = words(seed, stream, i, _UNIFORMS)
-        u = log_uniform(w[0]), log_uniform(w[1]), log_uniform(w[2]), log_uniform(w[3])
         if smooth or count((a == 1) & (b == 1) & (c == 1) & (d == 1)) < LANES:
-            z = _four_normals(seed, stream, i, _NORMALS)
+            for_uniforms, for_normals = more_words(seed, stream, i, _UNIFORMS)
+            z, u = four_normals(for_normals), _four_logs(for_uniforms)
             store(out, i, _gamma(a, z[0], u[0], smooth, (seed, stream, i)))
             store(out, j, _gamma(b, z[1], u[1], smooth, (seed, stream, i + 1)))
             store(out, k, _gamma(c, z[2], u[2], smooth, (seed, stream, i + 2)))
             store(out, m, _gamma(d, z[3], u[3], smooth, (seed, stream, i + 3)))
         else:  # unvisited cells under a flat prior: Gamma(1) is the exponential law
+            u = _four_logs(words(seed, stream, i, _UNIFORMS))
             store(out, i, 0 - u[0])
             store(out, j, 0 - u[1])
             store(out, k, 0 - u[2])

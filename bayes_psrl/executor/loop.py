@@ -84,7 +84,7 @@ class Block:
         if evidence.keeps_rows or self.noise:
             evidence.log = Log(size, n * job.longest_stretch)
 
-        self.states, self.own_regret = np.empty((size, n), np.int64), np.zeros((size, n))
+        self.states, self.own_regret = np.empty((size, n), np.uint32), np.zeros((size, n))
         self.regret = np.zeros((size, len(recorded_steps(job.setting)), 2))
         # Policies are kept for the whole team unless each squad can use its own and drop them.
         self.lockstep = job.in_lockstep

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from .._version import __version__
@@ -20,6 +21,7 @@ _MEANINGS = {
     "realized_regret": "cumulative regret per agent, from the rewards observed",
     "rounds": "planning rounds",
     "agent_sd": "sd of the final regret between the agents of a team",
+    "optimum": "the world's optimal value of an episode, or its gain",
 }
 
 
@@ -37,14 +39,10 @@ class Results:
         self.learners = {name: job.learner for (name, _), job in jobs.items()}
         self.names, self.sizes = list(self.learners), list(dict.fromkeys(n for _, n in jobs))
         self.arrays: dict[str, Any] = {}
-        self.optimum = np.empty(replicates)
 
     def put(self, key: tuple[str, int], replicates: range, outcome: Outcome) -> None:
         rows = slice(replicates.start, replicates.stop)
         for name, value in outcome.items():
-            if name == "optimum":
-                self.optimum[rows] = value
-                continue
             if name not in self.arrays:
                 shape = len(self.names), len(self.sizes), self.replicates, *value.shape[1:]
                 self.arrays[name] = np.full(
@@ -63,11 +61,11 @@ class Results:
         }
         names = [*_MEANINGS, *sorted(self.arrays.keys() - _MEANINGS.keys())]
         variables: dict[str, Any] = {
-            name: (DIMS[: self.arrays[name].ndim], self.arrays[name], _described(name))
+            name: xr.Variable(DIMS[: x.ndim], x, _described(name), fastpath=True)
             for name in names
+            for x in [self.arrays[name]]
         }
         matches = [prior_matches(job.env, learner) for learner in self.learners.values()]
-        variables["optimum"] = "replicate", self.optimum
         variables["prior_matches_world"] = "learner", np.array(matches)
         labels = (
             np.array(self.names, object),
@@ -80,8 +78,18 @@ class Results:
             "seed": json.dumps(job.seed),
             "versions": _versions(),
         }
-        return xr.Dataset(variables, dict(zip(DIMS, labels, strict=True)), attrs)
+        return xr.Dataset(variables, _coordinates(labels), attrs)
 
 
 def _described(name: str) -> dict[str, str]:
     return {"description": _MEANINGS[name]} if name in _MEANINGS else {}
+
+
+def _coordinates(labels: Any) -> xr.Coordinates:
+    """Built from indexes, since xarray's own inference would be a third of a small run."""
+    indexes: Any = {
+        dim: xr.indexes.PandasIndex(pd.Index(x, x.dtype, False, dim), dim, x.dtype, fastpath=True)
+        for dim, x in zip(DIMS, map(np.asarray, labels), strict=True)
+    }
+    variables = {dim: index.create_variables()[dim] for dim, index in indexes.items()}
+    return xr.Coordinates(variables, indexes)

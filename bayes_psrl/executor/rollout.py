@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._compiled.elementary import normal_pair
-from .._compiled.jit import helper, kernel, outlined
-from .._compiled.lanes import LANES, count, load, store
+from .._compiled.jit import helper, index, kernel, outlined
+from .._compiled.lanes import LANES, count, load, lowest_bit, store
 from .._compiled.philox import ROLLOUT, derive, words
+from .._compiled.variates import four_normals
 from .._types import Bools, Floats, Ints, Seeds
 from ..learners.acting import nth_action, tied
 from ..learners.schedule import END, FIRED, TAKEN, TIME, spend
@@ -19,15 +19,13 @@ BATCH = 4 * LANES  # random numbers made at a time
 
 @outlined
 def _refill(seed: Any, position: int, buffer: Ints) -> None:
-    a, b, c, d = words(seed, 0, position // BATCH, 0)
-    for i, word in enumerate((a, b, c, d)):
+    for i, word in enumerate(words(seed, 0, position // BATCH, 0)):
         store(buffer, i * LANES, word >> 1)
 
 
 @outlined
 def _refill_normals(seed: Any, position: int, buffer: Floats) -> None:
-    a, b, c, d = words(seed, 1, position // BATCH, 0)
-    for i, z in enumerate(normal_pair(a, b) + normal_pair(c, d)):
+    for i, z in enumerate(four_normals(words(seed, 1, position // BATCH, 0))):
         store(buffer, i * LANES, z)
 
 
@@ -40,11 +38,12 @@ def _uniform(seed: Any, position: int, buffer: Ints) -> tuple[int, int]:
 
 
 @helper
-def _outcome(thresholds: Ints, uniform: int) -> int:
-    passed = 0
-    for at in range(0, len(thresholds), LANES):
-        passed += count(load(thresholds, at) <= uniform)
-    return passed
+def _outcome(thresholds: Ints, law: int, uniform: int) -> Any:
+    width = thresholds.shape[1]
+    passed, at = count(load(thresholds, law * width) <= uniform), LANES
+    while at < width:
+        passed, at = passed + count(load(thresholds, law * width + at) <= uniform), at + LANES
+    return index(passed)
 
 
 @kernel
@@ -64,8 +63,11 @@ def roll(
     """
     n_states, n_agents = len(terminal), states.shape[1]
     per_replicate = len(depth) // len(seeds)  # policies: one for each agent here, or one for all
+    logged, by_next_state = log_rewards.shape[1] > 0, rewards.shape[3] > 1
     for row in rows:
         w = row if len(gain) > 1 else 0
+        laws, means, sds, value = thresholds[w], rewards[w], reward_sd[w], values[w]
+        here, own, seen, paid = states[row], own_regret[row], counts[row], moments[row]
         start = clocks[row, TIME]
         stop = min(clocks[row, END], start + longest)
         seed, position, normal_position = derive(seeds[row], ROLLOUT, first, start), 0, 0
@@ -75,44 +77,43 @@ def roll(
         if to_go == horizon or start == 0:
             for agent in range(first, last):
                 u, position = _uniform(seed, position, uniforms)
-                states[row, agent] = s = _outcome(thresholds[w, -1], u)
-                regret[row, point, 1] += values[w, s] if horizon else 0.0
+                here[agent] = s = _outcome(laws, len(laws) - 1, u)
+                regret[row, point, 1] += value[s] if horizon else 0.0
 
         now, fired = start, False
         while now < stop and not fired:
             gap_now = gaps[w, min(to_go, gap_depth[w]) - 1]
             gap_sum, realized = 0.0, gain[w] * (last - first)
-            for agent in range(first, last):
-                s = states[row, agent]
-                slot = row * per_replicate + (agent - first if per_replicate > 1 else 0)
-                chosen, skip = masks[slot, min(to_go, depth[slot]) - 1], 0
-                options = tied(chosen, s)
-                if options > 1:
+            for i in range(last - first):
+                agent, slot = index(first + i), index(row * per_replicate + i * (per_replicate > 1))
+                s, chosen = here[agent], masks[slot, index(min(to_go, depth[slot]) - 1)]
+                bits = np.int64(chosen[0, s])
+                a = index(lowest_bit(bits))
+                if bits & (bits - 1) or len(chosen) > 1:
                     u, position = _uniform(seed, position, uniforms)
-                    skip = u * options // CERTAIN
-                a = nth_action(chosen, s, skip)
+                    a = index(nth_action(chosen, s, u * tied(chosen, s) // CERTAIN))
 
                 u, position = _uniform(seed, position, uniforms)
-                states[row, agent] = to = _outcome(thresholds[w, a * n_states + s], u)
-                reward = rewards[w, s, a, to if rewards.shape[3] > 1 else 0]
+                here[agent] = to = _outcome(laws, a * n_states + s, u)
+                reward = means[s, a, to if by_next_state else index(0)]
                 if noise == GAUSSIAN:
                     if normal_position & (BATCH - 1) == 0:
                         _refill_normals(seed, normal_position, normals)
-                    reward += reward_sd[w, s, a] * normals[normal_position & (BATCH - 1)]
+                    reward += sds[s, a] * normals[normal_position & (BATCH - 1)]
                     normal_position += 1
                 elif noise == BERNOULLI:
                     u, position = _uniform(seed, position, uniforms)
                     reward = 1.0 * (u < reward * CERTAIN)
 
-                gap = gap_now[a, s] + (0.0 if horizon else values[w, to] - values[w, s])
-                own_regret[row, agent] += gap
+                gap = gap_now[a, s] if horizon else gap_now[a, s] + (value[to] - value[s])
+                own[agent] += gap
                 gap_sum, realized = gap_sum + gap, realized - reward
                 if not terminal[s]:
                     if noise != DEFERRED:
-                        record(counts[row], moments[row], s, a, reward, to)
+                        record(seen, paid, s, a, reward, to)
                     if quota.shape[1]:
                         fired |= spend(quota[row], s, a)
-                if log_rewards.shape[1]:
+                if logged:
                     entry = (now - start) * n_agents + agent
                     log_steps[row, entry, 0] = SKIPPED if terminal[s] else s
                     log_steps[row, entry, 1], log_steps[row, entry, 2] = a, to
@@ -124,7 +125,7 @@ def roll(
             if not until_point:
                 point, until_point = point + 1, stride
         clocks[row, TAKEN], clocks[row, FIRED] = now - start, fired
-        log_length[row] = (now - start) * n_agents if log_rewards.shape[1] else 0
+        log_length[row] = (now - start) * n_agents * logged
 
 
 @kernel

@@ -21,7 +21,7 @@ class Tables(NamedTuple):
     thresholds: Ints  # [pair, padded S] cumulative probabilities; the last row is the initial law
     rewards: Floats  # [S, A, 1 or S] means
     reward_sd: Floats  # [S, A]
-    gaps: Floats  # [stage, A, padded S]
+    gaps: Floats  # [stage, A, S]
     depth: Ints  # the number of stages
     values: Floats  # [S]: the optimal value of an episode, or the bias
     gain: Floats  # zero in episodes

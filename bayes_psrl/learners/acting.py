@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._compiled.jit import helper, kernel
-from .._compiled.lanes import count
+from .._compiled.lanes import count, lowest_bit
 from .._types import Bools, Floats, Ints
 from ..planning.bellman import WORD
 
@@ -46,4 +46,4 @@ def nth_action(chosen: Ints, s: int, skip: int) -> int:
         bits = np.int64(chosen[word, s])
     for _ in range(skip):
         bits &= bits - 1
-    return word * WORD + count((bits & -bits) - 1)
+    return word * WORD + lowest_bit(bits)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._compiled.jit import kernel
-from .._compiled.lanes import LANES, count
-from .._compiled.tiles import Scratch, padded
+from .._compiled.lanes import LANES, lowest_bit
+from .._compiled.tiles import Scratch, aligned, padded
 from .._types import Floats, Ints
 from ..mdp import Layout
 from .bellman import WORD
@@ -34,17 +34,18 @@ class Details(NamedTuple):
 
     values: Floats  # [slot, stage, S]: the value, or the bias
     gain: Floats  # [slot, S]: what each further step adds to the values of the last stage
-    gaps: Floats  # [slot, stage, A, padded S]: V - Q
+    gaps: Floats  # [slot, stage, A, S]: V - Q
 
     @classmethod
     def empty(cls, slots: int, layout: Layout, horizon: int | None, gaps: bool = True) -> "Details":
         (S, A), stages = layout.shape, horizon or 1
-        gap_shape = slots * gaps, stages, A, padded(S)
+        gap_shape = slots * gaps, stages, A, S
         return cls(np.empty((slots, stages, S)), np.empty((slots, S)), np.empty(gap_shape))
 
 
 _NO_DETAILS = Details(np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0, 0, 0)))
 _ABSORB = np.empty(0)
+_FIRST_LEVEL_CACHE = 2**14  # bytes of it that the MDPs which take turns may fill
 
 
 class Planner:
@@ -77,6 +78,11 @@ class Planner:
         """Room for r, q, v and the best values, with a spare tile for loads that overrun."""
         return 4, (tiles.shape[1] + 1) * LANES
 
+    def _make_room(self, tiles: Floats) -> tuple[Floats, Floats]:
+        group = max(1, min(8, len(tiles), _FIRST_LEVEL_CACHE // tiles[0].nbytes))
+        work = aligned((group, *self.work_shape(tiles)), tiles.dtype), np.empty((group, 3))
+        return vars(self.scratch).setdefault("work", work)
+
     def solve(
         self,
         tiles: Floats,
@@ -85,11 +91,15 @@ class Planner:
         policies: Policies,
         details: Details = _NO_DETAILS,
     ) -> None:
-        """Plan MDP i into ``slots[i]``. Sets the rewards of terminal states to zero."""
+        """Plan MDP i into ``slots[i]``. Sets the rewards of terminal states to zero.
+
+        All the calls of one planner must pass MDPs of one size and precision.
+        """
         layout, restart = self.layout, self.restart
+        work = vars(self.scratch).get("work") or self._make_room(tiles)
         unsolved = iterate(
             tiles, rewards, layout.allowed, layout.terminals, restart, self.horizon, self.discount,
-            self.tolerance, slots, *policies, *details, self.scratch(tiles.dtype.char, self.work_shape(tiles), tiles.dtype),
+            self.tolerance, slots, *policies, *details, *work,
         )  # fmt: skip
         if unsolved:
             n = layout.n_states + (self.discount < 1)
@@ -114,4 +124,4 @@ def unroll(
             for word in range(masks.shape[1] - 1, -1, -1):
                 bits = np.int64(masks[stage, word, s])
                 if bits:
-                    policy[h, s] = word * WORD + count((bits & -bits) - 1)
+                    policy[h, s] = word * WORD + lowest_bit(bits)

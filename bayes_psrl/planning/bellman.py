@@ -7,7 +7,7 @@ errors are proportional to the value at hand and a common offset in the rewards 
 
 import numpy as np
 
-from .._compiled.jit import helper
+from .._compiled.jit import helper, index
 from .._compiled.lanes import (
     LANES,
     cast,
@@ -48,18 +48,17 @@ def centre(rewards: Floats, allowed: Bools, terminals: Ints, r: Floats) -> float
     for s in terminals:
         for a in range(rewards.shape[1]):
             rewards[s, a] = 0
-    top = -np.inf
-    for copy in range(0, rewards.shape[1], n_actions):
+    top, action = -np.inf, 0
+    for a in range(rewards.shape[1]):
+        best = -np.inf
         for s in range(n_states):
-            best = -np.inf
-            for a in range(n_actions):
-                best = max(best, rewards[s, copy + a] if allowed[s, a] else -np.inf)
-            top = max(top, best)
-    for copy in range(0, rewards.shape[1], n_actions):
-        for a in range(n_actions):
-            for s in range(n_states):
-                centred = rewards[s, copy + a] - top
-                r[(copy + a) * n_states + s] = centred if allowed[s, a] else -np.inf
+            best = max(best, rewards[s, a] if allowed[s, index(action)] else -np.inf)
+        top, action = max(top, best), action + 1 if action + 1 < n_actions else 0
+    for a in range(rewards.shape[1]):
+        for s in range(n_states):
+            centred = rewards[s, a] - top
+            r[index(a * n_states + s)] = centred if allowed[s, index(action)] else -np.inf
+        action = action + 1 if action + 1 < n_actions else 0
     return top
 
 
@@ -99,7 +98,8 @@ def back_up_terminals(
         for s in range(len(restart)):
             restarted += restart[s] * v[s]
         for s in terminals:
-            for pair in range(s, n_actions * n_states, n_states):
+            for a in range(n_actions):
+                pair = a * n_states + s
                 q[pair] = r[pair] + discount * (restarted if len(restart) else v[s])
 
 
@@ -136,18 +136,21 @@ def choose(q: Floats, best: Floats, shape: tuple[int, int], copies: int, masks: 
         value = load(best, s)
         enough = value - fabs(value) * rounding(q)
         for word in range(len(masks)):
-            bits = cast(0, np.uint32)
-            for first in range(word * WORD, copies * n_actions, n_actions):
-                for bit in range(min(WORD, n_actions - word * WORD)):
-                    chosen = load(q, (first + bit) * n_states + s) >= enough
-                    bits = where(chosen, bits | (1 << bit), bits)
-            store(masks[word], s, bits)
+            bits, copy = cast(0, np.uint32), 0
+            while copy < copies:
+                a, last, bit = word * WORD, min(n_actions, (word + 1) * WORD), cast(1, np.uint32)
+                while a < last:
+                    chosen = load(q, (copy * n_actions + a) * n_states + s) >= enough
+                    bits, bit, a = where(chosen, bits | bit, bits), bit + bit, a + 1
+                copy += 1
+            store(masks, word * masks.shape[1] + s, bits)
 
 
 @helper
-def write_gaps(q: Floats, best: Floats, n_states: int, gaps: Floats) -> None:
+def write_gaps(q: Floats, best: Floats, gaps: Floats) -> None:
     """gaps[a, s] = best[s] - q[s, a], exactly zero for the actions that ``choose`` takes."""
-    for a in range(len(gaps)):
-        for s in range(0, n_states, LANES):
-            value, own = load(best, s), load(q, a * n_states + s)
-            store(gaps[a], s, where(own >= value - fabs(value) * rounding(q), 0, value - own))
+    n_actions, n_states = gaps.shape
+    for a in range(n_actions):
+        for s in range(n_states):
+            gap = best[s] - q[index(a * n_states + s)]
+            gaps[a, s] = gap if gap > abs(best[s]) * rounding(q) else 0

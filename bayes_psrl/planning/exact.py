@@ -8,7 +8,7 @@ one further state that pays nothing; the bias is then the discounted value.
 import numpy as np
 
 from .._compiled.jit import helper, kernel, outlined
-from .._compiled.lanes import count
+from .._compiled.lanes import lowest_bit
 from .._compiled.tiles import locate
 from .._types import Bools, Floats, Ints
 from .bellman import WORD, clear
@@ -77,7 +77,7 @@ def improve(
             for word in range(len(chosen)):
                 bits = np.int64(chosen[word, s])
                 if bits:
-                    policy[s] = word * WORD + count((bits & -bits) - 1)
+                    policy[s] = word * WORD + lowest_bit(bits)
 
         for _ in range(100 + 10 * n_states):  # a guard against cycles among rounding errors
             clear(chain)

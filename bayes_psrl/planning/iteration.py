@@ -5,11 +5,13 @@ stationary: that ends backward induction early, and solves the discounted and th
 equations. Chains that mix too slowly for this are left to ``exact``.
 """
 
-from .._compiled.jit import helper, kernel
+from .._compiled.jit import helper, index, kernel
+from .._compiled.lanes import LANES, store
 from .._types import Bools, Floats, Ints
 from .bellman import back_up_terminals, backup, centre, choose, clear, maximise, settle, write_gaps
 
 _PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
+_SHIFT, _OFFSET, _RUNNING = range(3)  # true rewards are r + shift, and true values v + offset
 
 
 @helper
@@ -24,44 +26,55 @@ def _largest_change(best: Floats, offset: float, v: Floats, n_states: int) -> fl
 def iterate(
     tiles: Floats, rewards: Floats, allowed: Bools, terminals: Ints, restart: Floats,
     horizon: int, discount: float, tolerance: float, slots: Ints, masks: Ints, depth: Ints,
-    values: Floats, gain: Floats, gaps: Floats, work: Floats,
+    values: Floats, gain: Floats, gaps: Floats, work: Floats, levels: Floats,
 ) -> int:  # fmt: skip
-    """Plan MDP i into ``slots[i]``. Returns the number left unsolved, which get a depth of 0."""
+    """Plan MDP i into ``slots[i]``. Returns the number left unsolved, which get a depth of 0.
+
+    A sweep of a small MDP is one chain of steps that wait on each other, so ``len(work)`` MDPs
+    take turns, and the processor overlaps them.
+    """
     n_states, n_actions = rewards.shape[1:]
-    copies = n_actions // allowed.shape[1]
-    r, q, v, best = work[0], work[1], work[2], work[3]
+    copies, absorbing = n_actions // allowed.shape[1], len(terminals) > 0 and len(restart) == 0
     sweeps = horizon if horizon else 2**62 if tolerance else _PATIENCE + n_states
     clear(work)
     unsolved = 0
-    for i in range(len(slots)):
-        slot = slots[i]
-        shift = centre(rewards[i], allowed, terminals, r)
-        offset = 0.0  # the true values are v + offset
-        for s in range(n_states):
-            v[s] = 0
+    for first in range(0, len(slots), len(work)):
+        running = group = min(len(work), len(slots) - first)
+        for j in range(group):
+            levels[j, _SHIFT] = centre(rewards[first + j], allowed, terminals, work[j, 0])
+            levels[j, _OFFSET], levels[j, _RUNNING] = 0, 1
+            for s in range(0, n_states, LANES):
+                store(work[j, 2], s, 0.0)
         for k in range(sweeps):
-            if k:
-                backup(tiles[i], r, discount, v, q)
-                back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
-            latest = q if k else r
-            top = maximise(latest, n_states, n_actions, best)
-            drift = shift - (1 - discount) * offset
-            done = tolerance > 0 and _largest_change(best, drift, v, n_states) < tolerance
-            done |= settle(best, top, n_states, v)
-            offset += drift + top
-            if horizon or done or k == sweeps - 1:
-                stage = k if horizon else 0
-                choose(latest, best, allowed.shape, copies, masks[slot, stage])
+            for j in range(group):
+                if k and levels[j, _RUNNING]:
+                    r, q, v = work[j, 0], work[j, 1], work[j, 2]
+                    backup(tiles[first + j], r, discount, v, q)
+                    back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
+            for j in range(group):
+                if not levels[j, _RUNNING]:
+                    continue
+                q, v, best = work[j, 1 if k else 0], work[j, 2], work[j, 3]  # at first, q is r
+                top, shift = maximise(q, n_states, n_actions, best), levels[j, _SHIFT]
+                drift = shift - (1 - discount) * levels[j, _OFFSET]
+                done = tolerance > 0 and _largest_change(best, drift, v, n_states) < tolerance
+                done |= settle(best, top, n_states, v)
+                levels[j, _OFFSET] += drift + top
+                if done:
+                    levels[j, _RUNNING], running = 0, running - 1
+                if not (horizon or done or k == sweeps - 1):
+                    continue
+                slot, stage = index(slots[first + j]), k if horizon else 0
+                choose(q, best, allowed.shape, copies, masks[slot, stage])
                 depth[slot] = stage + 1 if horizon or done else 0
+                unsolved += not (horizon or done)
                 if len(gaps):
-                    write_gaps(latest, best, n_states, gaps[slot, stage])
+                    write_gaps(q, best, gaps[slot, stage])
                 if len(values):
-                    level = offset if discount == 1 else (shift + top) / (1 - discount)
-                    absorbing = len(terminals) > 0 and len(restart) == 0
+                    level = levels[j, _OFFSET] if discount == 1 else (shift + top) / (1 - discount)
                     for s in range(n_states):
                         values[slot, stage, s] = v[s] + (-v[terminals[0]] if absorbing else level)
                         gain[slot, s] = 0.0 if absorbing else shift + top
-            if done:
+            if not running:
                 break
-        unsolved += depth[slot] == 0
     return unsolved

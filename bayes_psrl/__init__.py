@@ -17,8 +17,12 @@ from .analysis import (
 from .executor.run import run
 from .experience import Experience
 from .mdp import MDP
+from .netcdf import load, save
 from .models.checking import ModelCheckError, check_model
+from .models.export import to_arviz
+from .recommendation import recommend
 from .settings import Continuing, Episodic
+from .team import Team
 
 __all__ = [
     "MDP",
@@ -26,12 +30,14 @@ __all__ = [
     "Episodic",
     "Experience",
     "ModelCheckError",
+    "Team",
     "__version__",
     "bounds",
     "check_model",
     "compare",
     "envs",
     "learners",
+    "load",
     "models",
     "planning",
     "plot_comparison",
@@ -39,8 +45,11 @@ __all__ = [
     "plot_posterior",
     "plot_regret",
     "plot_scaling",
+    "recommend",
     "report",
     "run",
+    "save",
     "scaling",
     "summary",
+    "to_arviz",
 ]

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,15 +14,21 @@ from ..envs.distributions import Distribution, RandomMDP, Single
 from ..learners.custom import Custom
 from ..mdp import Layout
 from ..models import Dirichlet, Independent, Normal
+from ..models.conjugate import Conjugate
 
-_DEEPEST = 12  # users' objects may refer to one another in circles
+_DEEPEST = 12
 
 
 def _name(code: Any) -> str:
     return getattr(code, "__qualname__", type(code).__qualname__)
 
 
-def describe(value: Any, code: Callable[[Any], Any] = _name, depth: int = 0) -> Any:
+def is_ours(code: Any) -> bool:
+    """Whether this package defines a class or function."""
+    return str(getattr(code, "__module__", "")).partition(".")[0] == __name__.partition(".")[0]
+
+
+def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, ...] = ()) -> Any:
     """``value`` with every object as a dict, arrays as digests, and code as ``code`` names it."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -33,16 +40,16 @@ def describe(value: Any, code: Callable[[Any], Any] = _name, depth: int = 0) -> 
         return _array(value)
     if isinstance(value, type) or inspect.isroutine(value) or inspect.ismodule(value):
         return code(value)
-    if depth > _DEEPEST:
+    if id(value) in within or len(within) > _DEEPEST:
         return code(type(value))
-    inner = functools.partial(describe, code=code, depth=depth + 1)
+    inner = functools.partial(describe, code=code, within=(*within, id(value)))
     if isinstance(value, list | tuple):
         return [inner(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): inner(item) for key, item in value.items()}
     if isinstance(value, Custom):
         return inner(value.learner)
-    return {"type": code(type(value))} | inner(_fields(value))
+    return {"type": code(type(value))} | inner(fields(value))
 
 
 def _array(array: Any) -> Any:
@@ -54,9 +61,12 @@ def _array(array: Any) -> Any:
     return {"shape": list(array.shape), "sha256": digest}
 
 
-def _fields(value: Any) -> dict[str, Any]:
+def fields(value: Any) -> dict[str, Any]:
+    """What an object holds, apart from what the package derives from that."""
     if isinstance(value, functools.partial):
         return {"function": value.func, "args": value.args, "keywords": value.keywords}
+    if isinstance(value, Conjugate):
+        return value.parameters
     if isinstance(value, Layout):
         return {name: getattr(value, name) for name in ("initial", "allowed", "terminal")}
     own = (
@@ -68,8 +78,15 @@ def _fields(value: Any) -> dict[str, Any]:
         return own | {
             field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)
         }
-    ours = type(value).__module__.startswith(__name__.partition(".")[0])
+    if isinstance(value, logging.Logger):  # each leads to all the others
+        return {}
+    ours = is_ours(type(value))
     return {k: v for k, v in getattr(value, "__dict__", {}).items() if not (ours and k[0] == "_")}
+
+
+def model_of(learner: Any) -> Any:
+    """A built-in learner's prior, or its model of rewards alone; None if it has neither."""
+    return getattr(learner, "prior", getattr(learner, "rewards", None))
 
 
 def prior_matches(env: Distribution, learner: Any) -> bool:

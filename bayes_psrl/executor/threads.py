@@ -1,30 +1,42 @@
 """Playing blocks on this machine's cores. Kernels release the GIL, so threads are enough."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from .job import Job
+from .limits import block_size
 from .loop import Outcome, play
+
+Key = tuple[str, int]  # (learner, n_agents)
+Tick = Callable[[int], object]
 
 
 class Piece(NamedTuple):
-    """A block of one job."""
+    """Some replicates of one job."""
 
-    key: tuple[str, int]  # (learner, n_agents)
+    key: Key
     job: Job
     replicates: range
+
+    def blocks(self, workers: int) -> list["Piece"]:
+        """The same replicates, cut so that the loop can carry each part at once."""
+        key, job, whole = self
+        size = block_size(job, len(whole), workers)
+        return [Piece(key, job, whole[i : i + size]) for i in range(0, len(whole), size)]
+
+
+Finished = Generator[tuple[Piece, Outcome], None, None]
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def play_all(
-    pieces: Sequence[Piece], threads: int, tick: Callable[[int], None]
-) -> Iterator[tuple[Piece, Outcome]]:
-    """Yield each piece with its outcome, as it finishes.
+def play_all(pieces: Sequence[Piece], threads: int, tick: Tick) -> Finished:
+    """Yield each block with its outcome, as it finishes.
 
     Threads take whole blocks. The last few blocks of large teams would leave some of them idle, so
     those are played one at a time, with the threads taking squads.
@@ -36,14 +48,18 @@ def play_all(
             yield piece, play(piece.job, piece.replicates, map, tick)
         return
     pool = ThreadPoolExecutor(threads)
+    waiting = [piece for i, piece in enumerate(pieces) if i not in shared_out][::-1]
+    flying: dict[Future[Outcome], Piece] = {}
+    landed: SimpleQueue[Future[Outcome]] = SimpleQueue()
     try:
-        futures = {
-            pool.submit(play, piece.job, piece.replicates, map, tick): piece
-            for i, piece in enumerate(pieces)
-            if i not in shared_out
-        }
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+        while waiting or flying:
+            while waiting and len(flying) < 8 * threads:
+                piece = waiting.pop()
+                future = pool.submit(play, piece.job, piece.replicates, map, tick)
+                flying[future] = piece
+                future.add_done_callback(landed.put)
+            future = landed.get()
+            yield flying.pop(future), future.result()
         for piece in (pieces[i] for i in shared_out):
             yield piece, play(piece.job, piece.replicates, pool.map, tick)
     except BaseException:

@@ -3,7 +3,6 @@
 A column is factorised first, so Python looks only at its distinct values.
 """
 
-import numbers
 import re
 from collections.abc import Hashable
 from typing import Any, NamedTuple, NoReturn
@@ -145,7 +144,7 @@ def _translate(column: pd.Series, codes: Ints, meanings: list[int], *message: st
 
 def _flags(column: pd.Series) -> Bools:
     codes, values = _distinct(column)
-    meanings = [_FLAGS.get(key(x.casefold() if isinstance(x, str) else x), -1) for x in values]
+    meanings = [_FLAGS.get(_folded(x), -1) for x in values]
     problem, hint = "is none of True, False, yes, no, 1 and 0", "; if that means no, use fillna"
     return _translate(column, codes, meanings, problem, hint).astype(bool)
 
@@ -169,10 +168,10 @@ def _encode(name: str, labels: Labels | None, columns: list[Any]) -> tuple[Label
     distinct = [_distinct(column) for column in columns]
     problem = f"is not among the {name} given"
     if labels is None:
-        labels = _infer(columns, [value for _, values in distinct for value in values])
+        labels = _infer(columns[0], [value for _, values in distinct for value in values])
         problem = (
-            "looks like a missing value, or like another label in a different case: correct it, "
-            f"or list all labels in {name}="
+            f"looks like a missing value, or like one of {labels!r:.120} in another case: correct "
+            f"it, or list all labels in {name}="
         )
     index = positions(labels)
     hint = '; if a label is "None" or "NA", read the file with keep_default_na=False'
@@ -185,20 +184,22 @@ def _encode(name: str, labels: Labels | None, columns: list[Any]) -> tuple[Label
     return labels, encoded
 
 
-def _infer(columns: list[pd.Series], values: list[Any]) -> Labels:
-    """The labels in use and any declared categories, less those that look like slips."""
-    ordered, declared = [], []
-    for column in columns:
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            categories = column.cat.categories
-            chosen = column.cat.ordered or not categories.is_monotonic_increasing
-            (ordered if chosen else declared).extend(map(tidy, categories))
+def _infer(column: pd.Series, values: list[Any]) -> Labels:
+    """The values and any categories that the column declares, less those that look like slips."""
+    rank: dict[Any, int] = {}
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        categories = column.cat.categories
+        values = values + [tidy(category) for category in categories]
+        if column.cat.ordered or not categories.is_monotonic_increasing:  # an order was chosen
+            rank = positions(categories)
     spellings: dict[Any, Any] = {}
-    for label in ordered + values + declared:
+    for label in sorted(values, key=lambda x: len(x) if isinstance(x, str) else 0):
         if label is not None and label != "":
-            folded = key(label.casefold() if isinstance(label, str) else label)
-            spellings.setdefault(folded, label)
+            spellings.setdefault(_folded(label), label)
     if {type(x) for x in spellings.keys() - _PLACEHOLDERS} in ({int}, {float}, {int, float}):
-        spellings = {x: label for x, label in spellings.items() if isinstance(x, numbers.Real)}
-    rank = positions(ordered)
-    return tuple(sorted(in_order(spellings.values()), key=lambda x: rank.get(key(x), len(ordered))))
+        spellings = {x: label for x, label in spellings.items() if x not in _PLACEHOLDERS}
+    return tuple(sorted(in_order(spellings.values()), key=lambda x: rank.get(key(x), np.inf)))
+
+
+def _folded(value: Any) -> Any:
+    return key(value.casefold() if isinstance(value, str) else value)

@@ -1,0 +1,5 @@
+"""The library's learners, driven by a loop of the user's own."""
+
+from .team import Team
+
+__all__ = ["Team"]

@@ -13,11 +13,12 @@ from .. import _checks as checks
 from .._compiled.philox import WORLD, children, generator, replicate_seeds, seeds_from
 from .._compiled.tiles import aligned, pack, tile_shape, unpack
 from .._compiled.variates import Members, fill_gammas, normals
-from .._types import Floats, Seeds
+from .._types import Draws, Floats, Seeds
 from ..experience import Experience
 from ..mdp import MDP, Layout, Noise
 from ..models.beliefs import Gate, is_all_closed_form
-from ..models.protocol import PARTS, Model, condition, require
+from ..models.beta import Beta
+from ..models.protocol import PARTS, Model, condition, members, payer, payoffs, require
 
 
 class Worlds(NamedTuple):
@@ -158,15 +159,32 @@ class FromPrior(Distribution):
         found = Gate(self.layout).admit(f"{type(model).__name__}.sample()", iter(batches), size)
         for name in set(PARTS) - found.keys():
             raise ValueError(f'the prior of FromPrior draws no "{name}": add a part for them')
-        sd = np.zeros(found["rewards"].shape)
-        if noise is None:
-            draws = ({k: x[i] for k, x in draws.items()} for draws, n in batches for i in range(n))
-            noise = [functools.partial(model.simulate_rewards, draw) for draw in draws]
-        elif not isinstance(noise, str):
-            sd[:], noise = noise, None
-        return Worlds(
-            found["transitions"], found["rewards"], sd, np.array([self.layout.initial]), noise
-        )
+        sd, start = np.zeros(found["rewards"].shape), np.array([self.layout.initial])
+        worlds = Worlds(found["transitions"], found["rewards"], sd, start)
+        if isinstance(noise, str):
+            return worlds._replace(noise=noise)
+        if noise is not None:
+            sd[:] = noise
+            return worlds
+        draws = [{k: x[i] for k, x in batch.items()} for batch, n in batches for i in range(n)]
+        if is_all_closed_form(model) and not any(isinstance(m, Beta) for m in members(model)):
+            return self._each_with_its_noise(worlds, draws)
+        return worlds._replace(noise=[functools.partial(model.simulate_rewards, d) for d in draws])
+
+    def _each_with_its_noise(self, worlds: Worlds, draws: list[Draws]) -> Worlds:
+        """Each world's rewards are Gaussian, or else a function of the transition."""
+        model, tables = vars(self)["_sized"], {}
+        for i, draw in enumerate(draws):
+            if (table := payoffs(model, draw)) is not None:
+                tables[i] = table * self.layout.live[..., None]
+            else:
+                part, own = payer(model, draw)
+                worlds.reward_sd[i] = part._noise(own)
+        if not tables:
+            return worlds
+        by_next_state = worlds.rewards[..., None].repeat(self.n_states, -1)
+        by_next_state[list(tables)] = list(tables.values())
+        return worlds._replace(by_next_state=by_next_state)
 
     def _keeps_noise(self) -> bool:
         """Whether rewards are as noisy as the prior says, wherever they can be observed."""

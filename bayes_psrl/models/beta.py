@@ -62,5 +62,8 @@ class Beta(Conjugate):
         """Rewards of 0 or 1 for these pairs, in the world of one draw."""
         return rng.binomial(1, draw["rewards"][state, action]).astype(float)
 
+    def _atoms(self, data: Any) -> Any:
+        return data.visits.sum((-2, -1))
+
     def _noise(self, draws: Draws) -> Any:
         return "bernoulli"

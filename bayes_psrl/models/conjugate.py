@@ -7,7 +7,6 @@ that the loop uses both follow from those.
 
 import abc
 import copy
-import dataclasses
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from .. import _checks as checks
 from .._compiled.philox import seeds_from
 from .._compiled.tiles import pack
 from .._compiled.variates import Members
-from .._labels import require_same
+from .._labels import TERMINAL, require_same
 from .._types import Draws, Floats, Ints, Seeds
 from ..experience import Experience
 from ..tally import Evidence
@@ -76,6 +75,13 @@ class Conjugate(abc.ABC):
 
     def _noise(self, draws: Draws) -> Any:  # noqa: B027
         """For compiled worlds: the sd of Gaussian rewards, or "bernoulli"; None for any other."""
+
+    def _atoms(self, data: Any) -> Any:
+        """How many of the rewards have a probability in the evidence, rather than a density."""
+        return np.zeros(data.visits.shape[:-2])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**{k: checks.frozen(x) if type(x) is np.ndarray else x for k, x in state.items()})
 
     def _set(self, **fields: Any) -> None:
         vars(self).update(fields)
@@ -140,9 +146,14 @@ class Conjugate(abc.ABC):
     def _belief(self, evidence: Evidence, stream: int, thrifty: bool) -> Belief:
         return ConjugateBelief(self, evidence, stream)
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The current parameters, under the names that the constructor gives them."""
+        public = ((name, value) for name, value in vars(self).items() if name[0] != "_")
+        return {"mean" if name == "loc" else name: value for name, value in public}
+
     def __repr__(self) -> str:
-        values = {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}  # type: ignore[arg-type]
-        shown = (f"{name}={show(value)}" for name, value in values.items() if value is not None)
+        shown = (f"{name}={show(x)}" for name, x in self.parameters.items() if x is not None)
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
@@ -150,6 +161,11 @@ class ConjugateBelief(Belief):
     def __init__(self, model: Conjugate, evidence: Evidence, stream: int) -> None:
         self.model, self.data, self.stream = model, evidence.pooled, stream
         self.prior = model._fitted(*evidence.layout.shape)
+        if model._labels and model._labels[0][-1] == TERMINAL and not evidence.layout.terminal[-1]:
+            raise ValueError(
+                "this prior has seen logs whose last state is the appended terminal one, but the "
+                "world's last state is not terminal (a Team's n_states leaves that state out)"
+            )
         self.strict = True  # a mixture drops a component that the data rules out instead
 
     def update(self, rows: Ints) -> None:
@@ -166,6 +182,9 @@ class ConjugateBelief(Belief):
 
     def log_evidence(self) -> Floats:
         return self.model._log_evidence(self.prior, self.data)
+
+    def atoms(self) -> Floats:
+        return self.model._atoms(self.data)
 
     def relax(self) -> None:
         self.strict = False

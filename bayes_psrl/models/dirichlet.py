@@ -23,14 +23,19 @@ def concentration(name: str, value: ArrayLike, sign: str = "positive") -> Floats
     return array
 
 
+def _log_rising(start: Floats, steps: Floats) -> Floats:
+    """log Γ(start + steps) - log Γ(start), in a form that keeps its digits at a large start."""
+    from scipy.special import betaln, gammaln
+
+    start, steps = np.broadcast_arrays(start, steps)
+    out, moved = np.zeros(steps.shape), steps > 0
+    out[moved] = gammaln(steps[moved]) - betaln(start[moved], steps[moved])
+    return out
+
+
 def dirichlet_evidence(alpha: Floats, counts: Floats) -> Floats:
     """The log probability of a sequence with these counts, row by row."""
-    from scipy.special import gammaln
-
-    safe = np.where(alpha > 0, alpha, 1)
-    cells = np.where((alpha == 0) & (counts > 0), -np.inf, gammaln(safe + counts) - gammaln(safe))
-    total = alpha.sum(-1)
-    return cells.sum(-1) + gammaln(total) - gammaln(total + counts.sum(-1))
+    return _log_rising(alpha, counts).sum(-1) - _log_rising(alpha.sum(-1), counts.sum(-1))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +60,13 @@ class Dirichlet(Conjugate):
         self._set(alpha=alpha, _shape=alpha.shape[:2] if known else None)
 
     def _sized(self, n_states: int, n_actions: int) -> Parameters:
+        if self.alpha.shape == (n_states, n_actions) == (n_actions, n_states) and np.ptp(
+            self.alpha
+        ):
+            raise ValueError(
+                f"alpha has shape {self.alpha.shape}, whose axes could be any two of state, "
+                "action and next state: give it three, as in alpha[:, :, None] for one value a pair"
+            )
         return (checks.broadcast("the prior's alpha", self.alpha, (n_states, n_actions, n_states)),)
 
     def _check(self, prior: Parameters, data: Any) -> None:

@@ -23,9 +23,9 @@ def gaussian_rewards(draw: Draws, sd: Any, state: Ints, action: Ints, rng: Any) 
 
 def per_pair(model: Any, names: tuple[str, ...], shape: tuple[int, int]) -> Parameters:
     """A model's parameters, each spread to [S, A]."""
-    kind = type(model).__name__
+    kind, words = type(model).__name__, {"loc": "mean"}
     return tuple(
-        checks.broadcast(f"the {kind} prior's {name.lstrip('_')}", getattr(model, name), shape)
+        checks.broadcast(f"the {kind} prior's {words.get(name, name)}", getattr(model, name), shape)
         for name in names
     )
 
@@ -45,8 +45,8 @@ def _shrink(mean: Floats, sd: Floats, noise_sd: Floats, moments: Floats, out: Fl
 class Normal(Conjugate):
     """Each pair's mean reward is Normal(mean, sd), seen through Gaussian noise. Draws "rewards".
 
-    Parameters broadcast to ``[S, A]``; an ``sd`` of 0 marks a reward as known. The attribute
-    ``loc`` holds ``mean``, because ``mean()`` is a method of every model.
+    Parameters broadcast to ``[S, A]``; an ``sd`` of 0 marks a reward as known. Every model has a
+    method ``mean()``, so the parameter of that name is ``parameters["mean"]``, or ``loc``.
     """
 
     loc: Floats
@@ -62,9 +62,8 @@ class Normal(Conjugate):
         )
 
     def _sized(self, n_states: int, n_actions: int) -> Parameters:
-        return tuple(
-            map(np.array, per_pair(self, ("loc", "sd", "noise_sd"), (n_states, n_actions)))
-        )
+        spread = per_pair(self, ("loc", "sd", "noise_sd"), (n_states, n_actions))
+        return tuple(np.array(field, order="C") for field in spread)
 
     def _posterior(self, prior: Parameters, data: Any) -> Parameters:
         moments = data.moments
@@ -80,7 +79,8 @@ class Normal(Conjugate):
         return {"rewards": posterior[0]}
 
     def _log_evidence(self, prior: Parameters, data: Any) -> Any:
-        return normal_evidence(*prior, data).sum((-2, -1))
+        mean, sd, noise_sd = prior
+        return normal_evidence(mean, sd, noise_sd, data).sum((-2, -1))
 
     def simulate_rewards(self, draw: Draws, state: Ints, action: Ints, rng: Any) -> Floats:
         """Noisy rewards of these pairs, in the world of one draw."""
@@ -103,7 +103,7 @@ class NormalGamma(Conjugate):
     """Gaussian rewards of unknown mean and noise. Draws "rewards" and "noise_sd".
 
     Each pair's precision is Gamma(shape, rate), and its mean reward is Normal(mean, variance
-    1 / (pseudo_count * precision)). Parameters broadcast to ``[S, A]``; ``loc`` holds ``mean``.
+    1 / (pseudo_count * precision)). Parameters broadcast to ``[S, A]``.
     """
 
     loc: Floats

@@ -14,15 +14,18 @@ from ..experience import Experience
 from ..tally import Evidence
 from .beliefs import Belief, believe
 from .conjugate import as_seeds
-from .protocol import Model, condition, offers, payoffs, require
+from .protocol import PARTS, Model, condition, offers, require
 
 
 def _merge(parts: Iterable[Draws]) -> Draws:
+    """Join draws. A further quantity whose name is taken gets its part's number as a suffix."""
     merged: Draws = {}
-    for part in parts:
-        if not merged.keys().isdisjoint(part):
-            raise ValueError(f'two parts of Independent both draw "{min(merged.keys() & part)}"')
-        merged.update(part)
+    for i, part in enumerate(parts):
+        for name, value in part.items():
+            free = f"{name}_of_part_{i}" if name in merged and name not in PARTS else name
+            if free in merged:
+                raise ValueError(f'two parts of Independent both draw "{name}"')
+            merged[free] = value
     return merged
 
 
@@ -40,6 +43,10 @@ class Composite:
     def needs_rows(self) -> bool:
         """Whether any part needs raw transitions."""
         return any(getattr(part, "needs_rows", False) for part in self.parts)
+
+    @property
+    def _inner(self) -> tuple[Any, ...]:
+        return self.parts
 
     def _noise(self, draws: Draws) -> Any:
         """As ``Conjugate._noise``."""
@@ -89,28 +96,39 @@ class Independent(Composite):
     def simulate_rewards(self, draw: Draws, state: Ints, action: Ints, rng: Any) -> Floats:
         """Noisy rewards of these pairs, from the part that draws rewards."""
         require(self, "simulate_rewards", purpose="simulating rewards")
-        return self._reward_part().simulate_rewards(draw, state, action, rng)
+        part, own = self._behind(draw)
+        return part.simulate_rewards(own, state, action, rng)
 
     def _noise(self, draws: Draws) -> Any:
-        return self._reward_part()._noise(draws)
+        part, own = self._behind(draws)
+        return None if part is None else part._noise(own)
 
-    def _payoffs(self, draw: Draws) -> Floats | None:
-        return payoffs(self._reward_part(), draw)
+    def _behind(self, draw: Draws) -> tuple[Any, Draws]:
+        """The part that simulates rewards, if any, and the draw under that part's own names."""
+        i = self._reward_part()
+        if i is None:
+            return None, draw
+        suffix = f"_of_part_{i}"
+        renamed = {k.removesuffix(suffix): x for k, x in draw.items() if k.endswith(suffix)}
+        return self.parts[i], draw | renamed
 
-    def _reward_part(self) -> Any:
-        """The part that draws "rewards", found by one draw; the parts must know their size."""
+    def _reward_part(self) -> int | None:
+        """Which part simulates "rewards", found by one draw; the parts must know their size."""
         if "_found" not in vars(self):
             rng = np.random.default_rng(0)
-            able = [part for part in self.parts if offers(part, "simulate_rewards")]
-            found = (part for part in able if "rewards" in part.sample(1, rng))
+            able = [i for i, part in enumerate(self.parts) if offers(part, "simulate_rewards")]
+            found = (i for i in able if "rewards" in self.parts[i].sample(1, rng))
             vars(self)["_found"] = next(found, None)
         return vars(self)["_found"]
+
+    def _atoms(self, data: Any) -> Any:
+        return sum(part._atoms(data) for part in self.parts)
 
     def _lacking(self, method: str) -> list[Any]:
         if method == "simulate_rewards" and self._reward_part() is not None:
             return []
         lacking = super()._lacking(method)
-        return lacking[::-1] if method == "simulate_rewards" else lacking
+        return lacking[::-1] if method == "simulate_rewards" else lacking  # rewards come last
 
     def _belief(self, evidence: Evidence, stream: int, thrifty: bool) -> Belief:
         streams = (substream(stream, i) for i in range(len(self.parts)))
@@ -136,8 +154,11 @@ class _JointBelief(Belief):
     def mean(self, rows: Ints) -> Draws:
         return _merge([part.mean(rows) for part in self.parts])
 
-    def log_evidence(self) -> Floats:
+    def log_evidence(self) -> Any:
         return sum(part.log_evidence() for part in self.parts)
+
+    def atoms(self) -> Any:
+        return sum(part.atoms() for part in self.parts)
 
     def relax(self) -> None:
         for part in self.parts:

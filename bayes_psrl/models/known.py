@@ -94,6 +94,10 @@ class Known(Conjugate):
         """Noisy rewards of these pairs."""
         return gaussian_rewards(draw, self.noise_sd, state, action, rng)
 
+    def _atoms(self, data: Any) -> Any:
+        exact = self.rewards is not None and self.noise_sd == 0
+        return (data.visits * exact).sum((-2, -1))
+
     def _noise(self, draws: Draws) -> Any:
         return self.noise_sd
 

@@ -18,7 +18,7 @@ from .beliefs import Adaptor, Belief, believe, is_all_closed_form
 from .conjugate import as_seeds
 from .independent import Composite, substream
 from .known import Known
-from .protocol import PARTS, Model, condition, payoffs, require
+from .protocol import PARTS, Model, condition, offers, require
 
 
 def _normalised(log_weights: Floats) -> Floats:
@@ -31,11 +31,24 @@ def _normalised(log_weights: Floats) -> Floats:
     return log_weights - top - np.log(np.exp(log_weights - top).sum(-1, keepdims=True))
 
 
+def _dominant(joint: Floats, atoms: Any) -> Floats:
+    """Rule out the components that give a density to rewards that another gives a probability.
+
+    Continuous noise hits an exact value with probability zero, whatever its density there.
+    """
+    most = np.where(joint > -np.inf, atoms, 0).max(-1, keepdims=True)
+    return np.where(atoms == most, joint, -np.inf)
+
+
 def _pick(log_weights: Floats, seeds: Seeds, stream: int) -> Ints:
     """A component for each seed, by its quantile: the choice changes seldom as weights move."""
     uniform = (children(seeds, PART, stream, 1) >> np.uint64(11)) * 2.0**-53
     cumulative = np.exp(log_weights).cumsum(-1)
     return (uniform[:, None] * cumulative[..., -1:] >= cumulative[..., :-1]).sum(-1)
+
+
+def _absent(value: Any) -> bool:
+    return bool(np.all(value != value))
 
 
 def _gather(chosen: Ints, draw: Callable[[int, Ints], Draws]) -> Draws:
@@ -49,6 +62,8 @@ def _gather(chosen: Ints, draw: Callable[[int, Ints], Draws]) -> Draws:
         for name, value in draws.items():
             if name not in out:
                 out[name] = np.full((len(chosen), *np.shape(value)[1:]), np.nan)
+            if out[name].shape[1:] != np.shape(value)[1:]:
+                raise ValueError(f'the components of a Mixture draw "{name}" in different shapes')
             out[name][members] = value
     return out
 
@@ -83,9 +98,13 @@ class Mixture(Composite):
 
     def _joint(self, experience: Experience) -> Floats:
         pairs = zip(self.parts, self.log_weights, strict=True)
-        return np.array(
-            [w + part.log_evidence(experience) if w > -np.inf else w for part, w in pairs]
-        )
+        joint = np.array([w + m.log_evidence(experience) if w > -np.inf else w for m, w in pairs])
+        if not offers(self, "_atoms"):
+            return joint
+        return _dominant(joint, np.array([part._atoms(experience) for part in self.parts]))
+
+    def _atoms(self, data: Experience) -> Any:
+        return self.parts[self._joint(data).argmax()]._atoms(data)
 
     def condition(self, experience: Experience) -> "Mixture":
         """The posterior. A component that forbids the data keeps its place, with a weight of 0."""
@@ -124,7 +143,7 @@ class Mixture(Composite):
         require(self, "mean", purpose="a posterior mean")
         terms = [(w, part.mean()) for w, part in zip(self.weights, self.parts, strict=True) if w]
         shared = (name for name in terms[0][1] if all(name in mean for _, mean in terms))
-        return {name: sum(w * mean[name] for w, mean in terms) for name in shared}
+        return {name: np.sum([w * mean[name] for w, mean in terms], axis=0) for name in shared}
 
     def log_evidence(self, experience: Experience) -> float:
         """The log marginal likelihood of this further experience."""
@@ -136,13 +155,10 @@ class Mixture(Composite):
         part, inner = self._behind(draw)
         return part.simulate_rewards(inner, state, action, rng)
 
-    def _payoffs(self, draw: Draws) -> Floats | None:
-        return payoffs(*self._behind(draw))
-
     def _behind(self, draw: Draws) -> tuple[Any, Draws]:
         """The component that made one draw, and the draw as it made it."""
         inner = {k.removeprefix("sub") if k.endswith("subcomponent") else k: x
-                 for k, x in draw.items() if k != "component"}  # fmt: skip
+                 for k, x in draw.items() if k != "component" and not _absent(x)}  # fmt: skip
         return self.parts[int(draw["component"])], inner
 
     def _belief(self, evidence: Evidence, stream: int, thrifty: bool) -> Belief:
@@ -179,7 +195,9 @@ class _MixedBelief(Belief):
     def update(self, rows: Ints) -> None:
         for part in self.parts:
             part.update(rows)
-        self.joint = self.prior + np.stack([part.log_evidence() for part in self.parts], axis=-1)
+        evidence = np.stack([part.log_evidence() for part in self.parts], axis=-1)
+        self.counted = np.stack([part.atoms() for part in self.parts], axis=-1)
+        self.joint = _dominant(self.prior + evidence, self.counted)
         possible = self.strict | (self.joint > -np.inf).any(-1, keepdims=True)
         self.log_weights = _normalised(np.where(possible, self.joint, self.prior))
 
@@ -198,6 +216,9 @@ class _MixedBelief(Belief):
 
     def log_evidence(self) -> Floats:
         return np.logaddexp.reduce(self.joint, axis=-1)
+
+    def atoms(self) -> Floats:
+        return np.where(self.joint > -np.inf, self.counted, 0).max(-1)
 
     def relax(self) -> None:
         self.strict = False

@@ -10,7 +10,8 @@ from .._types import Draws, Floats
 from ..experience import Experience
 from ..mdp import Layout
 
-PARTS = ("transitions", "rewards")
+AXES = {"transitions": ("state", "action", "next_state"), "rewards": ("state", "action")}
+PARTS = tuple(AXES)
 
 
 class Model(Protocol):
@@ -63,9 +64,19 @@ def condition(model: Model, experience: Experience) -> Model:
     return posterior
 
 
+def members(model: Any) -> list[Any]:
+    """A model and all the models within it."""
+    return [model, *(inner for part in getattr(model, "_inner", ()) for inner in members(part))]
+
+
+def payer(model: Any, draw: Draws) -> tuple[Any, Draws]:
+    """The innermost model behind the rewards of one draw, and the draw as that model made it."""
+    return payer(*model._behind(draw)) if hasattr(model, "_behind") else (model, draw)
+
+
 def payoffs(model: Any, draw: Draws) -> Floats | None:
-    """``[S, A, S]``, if under this draw the model's rewards are a function of the transition."""
-    return model._payoffs(draw) if hasattr(model, "_payoffs") else None
+    """``[S, A, S]``, if under one draw the model's rewards are a function of the transition."""
+    return getattr(payer(model, draw)[0], "_payoffs", None)
 
 
 def shaped(source: str, draws: Any, n: int, layout: Layout) -> Draws:

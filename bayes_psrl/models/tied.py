@@ -29,13 +29,15 @@ class TiedDirichlet(Conjugate):
         next_state: ``[S, A, K]``, where each outcome leads. Outcomes of a pair may share a next
             state if they are a tail {k, ..., K - 1}, as demand beyond the stock is.
         rewards: ``[S, A, K]``, what each outcome pays. Only next states inform the law, so
-            outcomes that share one must pay the same.
+            outcomes that share one must pay the same. In a ``Mixture``, any other reward rules
+            this model out.
     """
 
     hazards: Floats  # [K - 1, 2]: the Beta parameters of stopping at k, and of going on
     next_state: Ints
     rewards: Floats | None
     _names = ("hazards",)
+    _payoffs = None  # [S, A, S]: the reward of each transition
 
     def __init__(self, alpha: ArrayLike, next_state: ArrayLike, rewards: ArrayLike | None = None):
         shape = np.shape(next_state)
@@ -62,6 +64,9 @@ class TiedDirichlet(Conjugate):
             paid = checks.broadcast("rewards", checks.finite("rewards", rewards), shape)
             rule = "be equal for outcomes that share a next state"
             checks.refuse(tail & ~np.isclose(paid, paid[..., -1:]), paid, "rewards", rule)
+            table = np.zeros((*shape[:2], shape[0]))
+            np.put_along_axis(table, to, paid, axis=-1)
+            self._set(_payoffs=checks.frozen(table))
         later = np.cumsum(counts[::-1])[::-1][1:]
         self._set(
             hazards=checks.frozen(np.stack([counts[:-1], later], axis=-1)),
@@ -119,16 +124,29 @@ class TiedDirichlet(Conjugate):
 
     def _log_evidence(self, prior: Parameters, data: Any) -> Any:
         evidence = dirichlet_evidence(prior[0], self._outcomes(data)).sum(-1)
-        return np.where(self._forbidden(data).any((-3, -2, -1)), -np.inf, evidence)
+        impossible = self._forbidden(data).any(-1) | self._mispaid(data)
+        return np.where(impossible.any((-2, -1)), -np.inf, evidence)
+
+    def _mispaid(self, data: Any) -> Any:
+        """[..., S, A]: whether the rewards' moments are not those that the transitions imply."""
+        table, counts = self._payoffs, data.counts
+        if table is None:
+            return False
+        errors = table - data.reward_mean[..., None]
+        scale, slack = np.abs(table).max(), 1e-5 * data.visits
+        return (np.abs((counts * errors).sum(-1)) > slack * scale) | (
+            np.abs((counts * errors**2).sum(-1) - data.reward_ss) > slack * scale**2
+        )
 
     def simulate_rewards(self, draw: Draws, state: Ints, action: Ints, rng: Any) -> Floats:
         """What these pairs pay under outcomes from one draw's law."""
         outcomes = rng.choice(len(draw["law"]), size=np.shape(state), p=draw["law"])
         return vars(self)["rewards"][state, action, outcomes]
 
-    def _payoffs(self, draw: Draws) -> Floats | None:
-        if self.rewards is None:
-            return None
-        table = np.zeros((*self.rewards.shape[:2], len(self.rewards)))
-        np.put_along_axis(table, self.next_state, self.rewards, axis=-1)
-        return table
+    def _atoms(self, data: Any) -> Any:
+        return data.visits.sum((-2, -1)) * (self.rewards is not None)
+
+    def __repr__(self) -> str:
+        law = np.array2string(self.mean()["law"], precision=3, threshold=12, max_line_width=999)
+        S, A, K = self.next_state.shape
+        return f"{type(self).__name__}({K} outcomes with mean law {law}, {S} states, {A} actions)"

@@ -5,7 +5,6 @@ posterior is right, the world is exchangeable with those draws, even given the d
 quantities that involve the data catches a posterior that ignores it, which plain ranks do not.
 """
 
-import functools
 from collections import defaultdict
 
 import numpy as np
@@ -29,7 +28,6 @@ def _against_data(name: str, group: Floats, centre: Floats, data: Experience) ->
     return fit, np.sign(data.visits * (data.reward_mean - centre))
 
 
-@functools.lru_cache(maxsize=1)  # three checks share one set of simulations
 def _simulate(subject: Subject) -> dict[str, Ranks]:
     found: dict[str, Ranks] = defaultdict(lambda: Ranks(subject.rng))
     typical = subject.sample(subject.prior, 4 * GROUP)
@@ -56,7 +54,8 @@ def _simulate(subject: Subject) -> dict[str, Ranks]:
 
 
 def _judge(subject: Subject, key: str) -> str:
-    _simulate(subject)[key].judge("among posterior draws, the truth stands out")
+    subject.calibration = subject.calibration or _simulate(subject)
+    subject.calibration[key].judge("among posterior draws, the truth stands out")
     return f"{subject.simulations} simulations"
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._types import Floats
-from ..protocol import PARTS, condition, offers, shaped
+from ..protocol import PARTS, offers, shaped
 from .ranks import GROUP, compare_laws
 from .report import Failed, Skipped
 from .subject import Subject, one, same
@@ -43,7 +43,7 @@ def log_evidence(subject: Subject) -> None:
     _need(subject, "log_evidence")
     prior, (a, b) = subject.prior, subject.data
     whole = prior.log_evidence(a + b)
-    steps = prior.log_evidence(a) + condition(prior, a).log_evidence(b)
+    steps = prior.log_evidence(a) + prior.condition(a).log_evidence(b)
     if not (np.isfinite(whole) and np.isclose(whole, steps, rtol=1e-6, atol=1e-6)):
         raise Failed(
             f"log p(a + b) is {whole:.8g}, but log p(a) + log p(b | a) is {steps:.8g}: give the "
@@ -89,8 +89,8 @@ def sample_with_diagnostics(subject: Subject) -> None:
     if not subject.chains:
         raise Skipped("not offered")
     for model in subject.chains:
-        posterior = condition(model, subject.data[0])
-        draws, diagnostics = posterior.sample_with_diagnostics(GROUP, subject.rng)  # type: ignore[attr-defined]
+        posterior = model.condition(subject.data[0])
+        draws, diagnostics = posterior.sample_with_diagnostics(GROUP, subject.rng)
         shaped("sample_with_diagnostics()", draws, GROUP, subject.layout)
         if not all(isinstance(k, str) and np.ndim(x) == 0 for k, x in diagnostics.items()):
             raise Failed(f"diagnostics must be numbers by name, not {diagnostics!r:.80}")

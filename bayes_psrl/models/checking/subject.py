@@ -10,8 +10,8 @@ import numpy as np
 from ..._types import Draws, Floats, Ints
 from ...experience import Experience
 from ...mdp import Layout
-from ..protocol import Model, condition, offers, payoffs, shaped
-from .ranks import GROUP
+from ..protocol import Model, condition, members, offers, payoffs, shaped
+from .ranks import GROUP, Ranks
 from .report import Failed
 
 Noise = Callable[[Draws, Ints, Ints, Ints], Floats]  # (world, state, action, next state)
@@ -32,20 +32,17 @@ def same(first: Draws, second: Draws) -> bool:
     )
 
 
-def _members(model: Any) -> list[Any]:
-    return [model, *(m for part in getattr(model, "parts", ()) for m in _members(part))]
-
-
 class Subject:
     """A model at one size. Anything that calls the model is put off until a check needs it."""
 
     def __init__(self, model: Model, layout: Layout, simulations: int | None, seed: int) -> None:
         self.model, self.layout, self.rng = model, layout, np.random.default_rng(seed)
-        self.chains = [m for m in _members(model) if hasattr(m, "sample_with_diagnostics")]
+        self.chains = [m for m in members(model) if hasattr(m, "sample_with_diagnostics")]
         self.simulations = simulations or (150 if self.chains else 400)
         self.empty = Experience.empty(*layout.shape)
         fitting = _MOST_NUMBERS // (GROUP * self.empty.counts.size)
         self.many = GROUP * int(np.clip(fitting, 8, 100))  # draws, when a law is examined
+        self.calibration: dict[str, Ranks] = {}  # three checks share one set of simulations
 
     def seed(self) -> int:
         """A fresh seed."""
@@ -103,12 +100,13 @@ class Subject:
             return lambda world, state, action, to: np.zeros(len(state))
         if offers(self.prior, "simulate_rewards"):
             return self._own_noise
-        stated = [m.noise_sd for m in _members(self.prior) if hasattr(m, "noise_sd")]
+        leaves = (m for m in members(self.prior) if len(members(m)) == 1)
+        stated = [getattr(m, "noise_sd", None) for m in leaves if "rewards" in self.sample(m, 1)]
         if "noise_sd" not in self.world and (len(stated) != 1 or stated[0] is None):
             return None
 
         def gaussian(world: Draws, state: Ints, action: Ints, to: Ints) -> Floats:
-            sd = world["noise_sd"] if "noise_sd" in world else stated[0]
+            sd: Any = world["noise_sd"] if "noise_sd" in world else stated[0]
             return self.rng.normal(
                 world["rewards"][state, action],
                 np.broadcast_to(sd, self.layout.shape)[state, action],

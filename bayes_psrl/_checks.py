@@ -42,7 +42,7 @@ def number(
     name: str, value: Any, low: float = -np.inf, high: float = np.inf, ends: str = "()"
 ) -> float:
     """A number in an interval whose ``ends`` are open or closed, as in "[)"."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if type(value) is not float and (type(value) is bool or not isinstance(value, numbers.Real)):
         raise TypeError(f"{name} must be a number, not {value!r}")
     x = float(value)
     if not (low < x < high or (x == low and ends[0] == "[") or (x == high and ends[1] == "]")):

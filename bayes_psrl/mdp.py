@@ -139,9 +139,9 @@ class MDP:
         return checks.frozen(np.einsum("sat,sat->sa", self.transitions, self.rewards))
 
     @functools.cached_property
-    def _packed(self) -> tuple[Floats, Floats]:
-        """Transitions and mean rewards as kernels take them: a batch of one."""
-        return pack(self.transitions[None]), self.mean_rewards[None].copy()
+    def _tiles(self) -> Floats:
+        """The transitions as kernels take them: a batch of one."""
+        return pack(self.transitions[None])
 
     def __reduce__(self) -> tuple[Any, ...]:
         *arrays, noise = (getattr(self, field.name) for field in dataclasses.fields(self))

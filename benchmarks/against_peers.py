@@ -42,6 +42,12 @@ def _peers() -> Iterator[Callable[..., Timer]]:
         yield lambda *request: functools.partial(ask, *request)
 
 
+def _warm(*job: Any, **options: Any) -> Timer:
+    """As for the peers, a first call fills the processor's caches."""
+    timer = timed(*job, **options)
+    return lambda: (timer(), timer())[1]
+
+
 def _random(S: int, A: int, alpha: float = 1.0, **noise: Any) -> bp.MDP:
     rng = np.random.default_rng(0)
     return bp.MDP(rng.dirichlet(np.full(S, alpha), (S, A)), rng.random((S, A)), **noise)
@@ -57,7 +63,7 @@ def learners() -> Iterator[Any]:
     """One agent beside rlberry and statrl, per replicate, with their priors"""
 
     def ours(world: bp.MDP, learner: Any, setting: Any, R: int) -> Timer:
-        timer = timed(bp.run, world, learner, setting, replicates=R, threads=1, progress=False)
+        timer = _warm(bp.run, world, learner, setting, replicates=R, threads=1, progress=False)
         return lambda: timer() / R
 
     def psrl(alpha: float) -> Any:
@@ -98,10 +104,10 @@ def planners() -> Iterator[Any]:
     with _peers() as peer:
         for name, mdp in worlds.items():
             theirs = {p: peer(f"{p}_induction", mdp, 75) for p in ("rlberry", "quantecon")}
-            yield f"horizon 75, {name}", timed(planning.finite_horizon, mdp, 75), theirs
+            yield f"horizon 75, {name}", _warm(planning.finite_horizon, mdp, 75), theirs
             theirs = {f"quantecon {m}": peer("quantecon_discounted", mdp, m) for m in ("pi", "mpi")}
             theirs["mdpsolver"] = peer("mdpsolver_solve", mdp, "discounted")
-            yield f"discount 0.99, {name}", timed(planning.discounted, mdp, 0.99), theirs
+            yield f"discount 0.99, {name}", _warm(planning.discounted, mdp, 0.99), theirs
             theirs = {"pymdptoolbox": peer("mdptoolbox_average", mdp)}
             theirs["mdpsolver"] = peer("mdpsolver_solve", mdp, "average")
-            yield f"average reward, {name}", timed(planning.average_reward, mdp), theirs
+            yield f"average reward, {name}", _warm(planning.average_reward, mdp), theirs

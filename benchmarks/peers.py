@@ -83,7 +83,9 @@ if __name__ == "__main__":
     answers, sys.stdout = sys.stdout, sys.stderr
     for line in sys.stdin:
         job, path, *arguments = json.loads(line)
-        work = globals()[job](*_world(path), *arguments)  # afresh: solvers keep their last answer
-        start = time.perf_counter()
-        work()
-        print(time.perf_counter() - start, file=answers, flush=True)
+        for _ in range(2):  # the first fills the processor's caches
+            work = globals()[job](*_world(path), *arguments)  # afresh: solvers keep their answers
+            start = time.perf_counter()
+            work()
+            seconds = time.perf_counter() - start
+        print(seconds, file=answers, flush=True)

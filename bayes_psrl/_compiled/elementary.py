@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._types import Lanes
+from .._types import Floats, Lanes
 from .jit import helper
 from .lanes import cast, fma, maximum, minimum, sqrt, view, where
 
@@ -25,14 +25,18 @@ def log(x: Lanes) -> Lanes:
 
 
 @helper
-def exp(x: Lanes, smallest_exponent: int) -> Lanes:
-    """exp(x) for x <= 0, with the range of a double; zero below ``2**smallest_exponent``."""
-    y = maximum(x * (1 / _LN2), smallest_exponent)
-    biased = cast(y + 1023.5, np.uint32)
-    t = (y - (cast(biased, np.float32) - 1023)) * _LN2
+def exp(x: Lanes, like: Floats) -> Lanes:
+    """exp(x) for x <= 0, with the range of ``like``'s dtype; zero well before subnormal numbers."""
+    least = -60 if like.itemsize == 4 else -1000
+    y = maximum(x * (1 / _LN2), least)
+    k = cast(cast(y + 1024.5, np.uint32), np.float32) - 1024
+    t = (y - k) * _LN2
     tail = fma(t, fma(t, fma(t, fma(t, 1 / 5040, 1 / 720), 1 / 120), 1 / 24), 1 / 6)
-    fraction = where(y > smallest_exponent, fma(t, fma(t, fma(t, tail, 1 / 2), 1), 1), 0)
-    return view(cast(biased, np.uint64) << 52, np.float64) * fraction
+    fraction = where(y > least, fma(t, fma(t, fma(t, tail, 1 / 2), 1), 1), 0)
+    if like.itemsize == 4:
+        return cast(view(cast(k + 127, np.uint32) << 23, np.float32) * fraction, like.dtype)
+    power = view(cast(cast(k + 1023, np.uint32), np.uint64) << 52, np.float64)
+    return cast(power * fraction, like.dtype)
 
 
 @helper

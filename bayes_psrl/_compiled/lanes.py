@@ -219,6 +219,14 @@ def count(_: Any, condition: Any) -> Any:
 
 
 @intrinsic
+def as_bits(_: Any, condition: Any) -> Any:
+    """An integer with one bit for each lane."""
+    return types.int64(condition), lambda _, builder, __, values: builder.zext(
+        builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(64)
+    )
+
+
+@intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set in a 64-bit integer."""
     return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(

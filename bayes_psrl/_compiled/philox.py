@@ -47,10 +47,9 @@ def philox(seed: Any, first: Four, second: Four) -> tuple[Four, Four]:
 
 
 @helper
-def _counter(stream: int, position: int, use: int) -> Four:
-    lanes = cast(lane_numbers(), np.uint64) + use * LANES
+def _counter(stream: int, position: Any, lane: Any) -> Four:
     odd = cast(1, np.uint64)  # ``derive`` keeps the last word even
-    return lanes, cast(position, np.uint64), cast(stream, np.uint64), odd
+    return cast(lane, np.uint64), cast(position, np.uint64), cast(stream, np.uint64), odd
 
 
 @helper
@@ -62,7 +61,8 @@ def _low_halves(four: Four) -> Four:
 @helper
 def more_words(seed: Any, stream: int, position: int, use: int) -> tuple[Four, Four]:
     """``words`` for this use and the next."""
-    a, b = philox(seed, _counter(stream, position, use), _counter(stream, position, use + 1))
+    lanes = lane_numbers() + use * LANES
+    a, b = philox(seed, _counter(stream, position, lanes), _counter(stream, position, lanes + LANES))
     return _low_halves(a), _low_halves(b)
 
 
@@ -70,6 +70,13 @@ def more_words(seed: Any, stream: int, position: int, use: int) -> tuple[Four, F
 def words(seed: Any, stream: int, position: int, use: int) -> Four:
     """Four vectors of random 32-bit words."""
     return more_words(seed, stream, position, use)[0]
+
+
+@helper
+def scattered_words(seeds: Any, stream: int, positions: Any, use: int) -> Four:
+    """Four words for lanes that each have their own seed and position."""
+    counter = _counter(stream, positions, use * LANES)
+    return _low_halves(philox(seeds, counter, counter)[0])
 
 
 @helper

@@ -13,12 +13,12 @@ import numpy as np
 from .._types import Floats, Ints, Lanes, Seeds
 from .elementary import exp, log, log_uniform, normal_pair
 from .jit import helper, kernel, outlined
-from .lanes import LANES, cast, count, fabs, fma, lane, load, maximum, minimum, sqrt, store, where
-from .philox import Four, more_words, words
+from .lanes import LANES, as_bits, cast, count, fabs, fma, lane, lane_numbers, load, lowest_bit, maximum, sqrt, store, view, where
+from .philox import Four, more_words, scattered_words, words
 from .tiles import pack, unpack
 
 SHAPE_RANGE = (1e-30, 1e30)  # what single precision holds with room to spare
-_REWARDS, _UNIFORMS, _, _BOOSTS, _RETRIES = range(5)  # uses of words; normals follow uniforms
+_REWARDS, _UNIFORMS, _BOOSTS, _RETRIES = 0, 1, 3, 5  # uses of words; ``more_words`` takes two
 
 
 class Members(NamedTuple):
@@ -58,43 +58,23 @@ def _fill_normals(
 
 
 @helper
-def _proposal(d: Lanes, y: Lanes) -> Lanes:
-    """d (1 + y)**3, keeping the digits of a small y."""
-    root = y + 1
-    return where(y > -0.25, fma(d * y, fma(y, y + 3, 3), d), d * root * root * root)
+def _attempt(shape: Lanes, z: Lanes, log_u: Lanes, smooth: bool) -> tuple[Lanes, int]:
+    """Proposals d (1 + y)**3, and a bit for each that is rejected.
 
-
-@outlined
-def _finish(d: Lanes, y: Lanes, log_u: Lanes, done: Lanes, seed: Any, stream: int, at: int) -> Any:
-    """Apply the exact test to the lanes that the squeeze left open, and redraw until all pass.
-
-    The test is log u < 3d (log(1 + y) - y + y**2/2 - y**3/3). Its terms cancel for small y, that
-    is for large shapes, so the series of the remainder serves there.
+    The law is Gamma(shape), or Gamma(shape + 1) below 1, where ``_boost`` takes over. The test is
+    log u < 3d (log(1 + y) - y + y**2/2 - y**3/3). Its terms cancel for small y, that is for large
+    shapes, so the series of the remainder serves there.
     """
-    attempt = _RETRIES
-    while True:
-        series = fma(y, fma(y, fma(y, fma(y, 1 / 9, -1 / 8), 1 / 7), -1 / 6), 1 / 5)
-        near = y * y * y * y * fma(y, series, -1 / 4)
-        far = log(maximum(y + 1, 1e-30)) - y * fma(y, fma(y, 1 / 3, -1 / 2), 1)
-        done |= (y > -1) & (log_u < 3 * d * where(fabs(y) < 0.125, near, far))
-        if count(done) == LANES:
-            return y
-        a, b, c, _ = words(seed, stream, at, attempt)
-        y, log_u = where(done, y, normal_pair(a, b)[0] / sqrt(9 * d)), log_uniform(c)
-        attempt += 1
-
-
-@helper
-def _gamma(shape: Lanes, z: Lanes, log_u: Lanes, smooth: bool, key: tuple[Any, int, int]) -> Any:
-    """Gamma(shape), or Gamma(shape + 1) below 1, where ``_boost`` takes over; zero for zero."""
     d = where(shape < 1, shape + 2 / 3, shape - 1 / 3)
     y = z / sqrt(9 * d)
+    root, small = y + 1, fabs(y) < 1 / 16
+    near = (y * y) * (y * y) * fma(y, fma(y, fma(y, fma(y, -1 / 8, 1 / 7), -1 / 6), 1 / 5), -1 / 4)
+    far = log(root) - y * fma(y, fma(y, 1 / 3, -1 / 2), 1)
+    accepted = (root > 0) & (log_u < 3 * d * where(small, near, far))
+    proposal = where(small, fma(d * y, fma(y, y + 3, 3), d), d * root * (root * root))
     exponential = shape == (-1 if smooth else 1)
-    squeezed = log_u * minimum(y + 1, 1) < -0.75 * d * (y * y) * (y * y)
-    done = squeezed | exponential | (shape == 0)
-    if count(done) < LANES:
-        y = _finish(d, y, log_u, done, key[0], key[1], key[2])
-    return where(exponential, 0 - log_u, where(shape > 0, _proposal(d, y), 0))
+    value = where(exponential, 0 - log_u, where(shape > 0, proposal, 0))
+    return value, as_bits(accepted | exponential | (shape == 0)) ^ (2**LANES - 1)
 
 
 @helper
@@ -103,38 +83,74 @@ def _shape(prior: Floats, counts: Floats, at: int) -> Lanes:
 
 
 @helper
-def _gammas(prior: Floats, counts: Floats, seed: Any, stream: int, smooth: bool, out: Any) -> None:
-    """Fill ``out``, four vectors at a time; past the end, the last vector is worked on again."""
+def _propose(
+    prior: Floats, counts: Floats, seed: Any, stream: int, smooth: bool, i: int, out: Floats
+) -> int:
+    """Fill four vectors of ``out`` from i on, or as many as are left. Returns the rejections."""
     last = out.size - LANES
-    for i in range(0, out.size, 4 * LANES):
-        j, k, m = min(i + LANES, last), min(i + 2 * LANES, last), min(i + 3 * LANES, last)
-        a, b = _shape(prior, counts, i), _shape(prior, counts, j)
-        c, d = _shape(prior, counts, k), _shape(prior, counts, m)
-        if smooth or count((a == 1) & (b == 1) & (c == 1) & (d == 1)) < LANES:
-            for_uniforms, for_normals = more_words(seed, stream, i, _UNIFORMS)
-            z, u = four_normals(for_normals), _four_logs(for_uniforms)
-            store(out, i, _gamma(a, z[0], u[0], smooth, (seed, stream, i)))
-            store(out, j, _gamma(b, z[1], u[1], smooth, (seed, stream, i + 1)))
-            store(out, k, _gamma(c, z[2], u[2], smooth, (seed, stream, i + 2)))
-            store(out, m, _gamma(d, z[3], u[3], smooth, (seed, stream, i + 3)))
-        else:  # unvisited cells under a flat prior: Gamma(1) is the exponential law
-            u = _four_logs(words(seed, stream, i, _UNIFORMS))
-            store(out, i, 0 - u[0])
-            store(out, j, 0 - u[1])
-            store(out, k, 0 - u[2])
-            store(out, m, 0 - u[3])
+    j, k, m = min(i + LANES, last), min(i + 2 * LANES, last), min(i + 3 * LANES, last)
+    a, b = _shape(prior, counts, i), _shape(prior, counts, j)
+    c, d = _shape(prior, counts, k), _shape(prior, counts, m)
+    if smooth or count((a == 1) & (b == 1) & (c == 1) & (d == 1)) < LANES:
+        for_uniforms, for_normals = more_words(seed, stream, i, _UNIFORMS)
+        z, u = four_normals(for_normals), _four_logs(for_uniforms)
+        (a, first), (b, second) = _attempt(a, z[0], u[0], smooth), _attempt(b, z[1], u[1], smooth)
+        (c, third), (d, fourth) = _attempt(c, z[2], u[2], smooth), _attempt(d, z[3], u[3], smooth)
+        rejected = first | second << LANES | third << 2 * LANES | fourth << 3 * LANES
+    else:  # unvisited cells under a flat prior: Gamma(1) is the exponential law
+        u = _four_logs(words(seed, stream, i, _UNIFORMS))
+        a, b, c, d, rejected = 0 - u[0], 0 - u[1], 0 - u[2], 0 - u[3], 0
+    store(out, m, d)  # last to first, so that a vector past the end is overwritten
+    store(out, k, c)
+    store(out, j, b)
+    store(out, i, a)
+    return rejected if out.size - i >= 4 * LANES else rejected & ((1 << (out.size - i)) - 1)
+
+
+@outlined
+def _redraw(
+    prior: Floats, counts: Floats, rows: Ints, seeds: Seeds, stream: int, queue: Ints, out: Floats
+) -> None:
+    """Draw the rejected cells, ``queue[:, (member, cell)]``, sixteen at a time until all pass."""
+    waiting, use = len(queue), _RETRIES
+    while waiting:
+        left = 0
+        for start in range(0, waiting, LANES):
+            batch = min(LANES, waiting - start)
+            keys, cells, shapes = cast(0, np.uint64), cast(0, np.uint32), cast(1, np.float32)
+            for j in range(batch):
+                i, cell, here = queue[start + j, 0], queue[start + j, 1], lane_numbers() == j
+                keys, cells = where(here, seeds[i], keys), where(here, cell, cells)
+                shape = prior.flat[cell] + np.float32(counts[rows[i]].flat[cell])
+                shapes = where(here, shape, shapes)
+            a, b, c, _ = scattered_words(keys, stream, cells, use)
+            values, rejected = _attempt(shapes, normal_pair(a, b)[0], log_uniform(c), True)
+            for j in range(batch):
+                i, cell = queue[start + j, 0], queue[start + j, 1]
+                out[i].flat[cell], queue[left, 0], queue[left, 1] = lane(values, j), i, cell
+                left += rejected >> j & 1
+        waiting, use = left, use + 1
 
 
 @kernel
 def _fill_gammas(
     prior: Floats, counts: Floats, rows: Ints, seeds: Seeds, stream: int, smooth: bool,
-    normalise: bool, out: Floats,
+    normalise: bool, queue: Ints, out: Floats,
 ) -> None:  # fmt: skip
+    waiting = 0
     for i in range(len(out)):
-        _gammas(prior, counts[rows[i]], seeds[i], stream, smooth, out[i])
-        if normalise:
-            for tile in range(out.shape[1]):
-                _normalise(out[i, tile])
+        for at in range(0, prior.size, 4 * LANES):
+            rejected = _propose(prior, counts[rows[i]], seeds[i], stream, smooth, at, out[i])
+            while rejected:
+                queue[waiting, 0], queue[waiting, 1] = i, at + lowest_bit(rejected)
+                waiting, rejected = waiting + 1, rejected & (rejected - 1)
+            finished = i == len(out) - 1 and at + 4 * LANES >= prior.size
+            if finished or waiting > len(queue) - 4 * LANES:
+                _redraw(prior, counts, rows, seeds, stream, queue[:waiting], out)
+                waiting = 0
+    for i in range(len(out) * normalise):
+        for tile in range(out.shape[1]):
+            _normalise(out[i, tile])
 
 
 @helper
@@ -150,26 +166,27 @@ def _normalise(tile: Floats) -> None:
 @kernel
 def _boost(
     prior: Floats, counts: Floats, rows: Ints, seeds: Seeds, stream: int, normalise: bool,
-    logs: Floats, out: Floats,
+    logs: Ints, out: Floats,
 ) -> None:  # fmt: skip
     """Finish shapes below 1: Gamma(a) = Gamma(a + 1) U**(1/a), scaled by row in log space."""
-    smallest = -1000 if out.itemsize == 8 else -60  # well clear of slow subnormal numbers
+    size = prior[0].size
     for i in range(len(out)):
+        for start in range(0, prior.size, 8 * LANES):
+            first, second = more_words(seeds[i], stream, start, _BOOSTS)
+            for j, word in enumerate(first + second):
+                store(logs, start + j * LANES, word)
         for t in range(out.shape[1]):
-            tile, peak = out[i, t], cast(-np.inf if normalise else 0.0, np.float32)
-            for start in range(0, tile.size, 4 * LANES):
-                at = start
-                for word in words(seeds[i], stream, t * tile.size + start, _BOOSTS):
-                    if at < tile.size:
-                        shape = _shape(prior[t], counts[rows[i], t], at)
-                        boost = where(shape < 1, log_uniform(word) / shape, 0)
-                        store(logs, at, boost)
-                        peak = maximum(peak, boost)
-                    at += LANES
-            for at in range(0, tile.size, LANES):
-                store(tile, at, exp(load(logs, at) - peak, smallest) * load(tile, at))
+            peak = cast(-np.inf if normalise else 0.0, np.float32)
+            for at in range(t * size, (t + 1) * size, LANES):
+                shape = _shape(prior, counts[rows[i]], at)
+                boost = where(shape < 1, log_uniform(load(logs, at)) / shape, 0)
+                store(logs, at, view(boost, np.uint32))
+                peak = maximum(peak, boost)
+            for at in range(t * size, (t + 1) * size, LANES):
+                factor = exp(view(load(logs, at), np.float32) - peak, out)
+                store(out[i], at, factor * load(out[i], at))
             if normalise:
-                _normalise(tile)
+                _normalise(out[i, t])
 
 
 def fill_gammas(
@@ -181,9 +198,10 @@ def fill_gammas(
     ``prior`` is single precision. ``small`` says whether any shape may lie between 0 and 1.
     """
     rows, seeds, smooth = who
-    _fill_gammas(prior, counts, rows, seeds, stream, smooth, normalise and not small, out)
+    queue = np.empty((256, 2), np.uint32)
+    _fill_gammas(prior, counts, rows, seeds, stream, smooth, normalise and not small, queue, out)
     if small:
-        logs = np.empty(prior.shape[1:], np.float32)
+        logs = np.empty(prior.size + 8 * LANES, np.uint32)  # random words, then logarithms
         _boost(prior, counts, rows, seeds, stream, normalise, logs, out)
     return out
 

@@ -35,7 +35,7 @@ class Worlds(NamedTuple):
     def of(cls, mdps: Sequence[MDP]) -> "Worlds":
         first = mdps[0]
         return cls(
-            first._packed[0] if len(mdps) == 1 else pack(np.array([m.transitions for m in mdps])),
+            first._tiles if len(mdps) == 1 else pack(np.array([m.transitions for m in mdps])),
             np.array([mdp.mean_rewards for mdp in mdps]),
             np.array([mdp.reward_sd for mdp in mdps]),
             np.array([mdp.initial for mdp in mdps]),

@@ -1,12 +1,13 @@
 """Planning for batches of MDPs in tile layout: what learners, worlds and solutions all call."""
 
-from typing import NamedTuple
+import threading
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._compiled.jit import kernel
 from .._compiled.lanes import LANES, lowest_bit
-from .._compiled.tiles import Scratch, aligned, padded
+from .._compiled.tiles import aligned, pack, padded
 from .._types import Floats, Ints
 from ..mdp import Layout
 from .bellman import WORD
@@ -39,12 +40,12 @@ class Details(NamedTuple):
     @classmethod
     def empty(cls, slots: int, layout: Layout, horizon: int | None, gaps: bool = True) -> "Details":
         (S, A), stages = layout.shape, horizon or 1
-        gap_shape = slots * gaps, stages, A, S
-        return cls(np.empty((slots, stages, S)), np.empty((slots, S)), np.empty(gap_shape))
+        wanted = np.empty((slots, stages, A, S)) if gaps else _NO_DETAILS.gaps
+        return cls(np.empty((slots, stages, S)), np.empty((slots, S)), wanted)
 
 
 _NO_DETAILS = Details(np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0, 0, 0)))
-_ABSORB = np.empty(0)
+_NO_TILES, _ABSORB = np.empty((0, 0, 0, 0)), np.empty(0)
 _FIRST_LEVEL_CACHE = 2**14  # bytes of it that the MDPs which take turns may fill
 
 
@@ -65,7 +66,7 @@ class Planner:
     ) -> None:
         self.layout, self.horizon = layout, horizon or 0
         self.discount, self.tolerance, self.restarts = discount, tolerance, restart
-        self.scratch = Scratch()
+        self._rooms: dict[int, tuple[Floats, Floats]] = {}  # by thread
 
     @property
     def restart(self) -> Floats:
@@ -78,14 +79,16 @@ class Planner:
         """Room for r, q, v and the best values, with a spare tile for loads that overrun."""
         return 4, (tiles.shape[1] + 1) * LANES
 
-    def _make_room(self, tiles: Floats) -> tuple[Floats, Floats]:
-        group = max(1, min(8, len(tiles), _FIRST_LEVEL_CACHE // tiles[0].nbytes))
-        work = aligned((group, *self.work_shape(tiles)), tiles.dtype), np.empty((group, 3))
-        return vars(self.scratch).setdefault("work", work)
+    def _room(self, rewards: Floats, dtype: Any) -> tuple[Floats, Floats]:
+        m, S, A = rewards.shape
+        pairs = padded(S * A)
+        group = max(1, min(8, m, _FIRST_LEVEL_CACHE // (pairs * S * dtype.itemsize)))
+        room = aligned((group, 5, pairs + LANES), dtype), np.empty((group, 3))
+        return self._rooms.setdefault(threading.get_ident(), room)
 
     def solve(
         self,
-        tiles: Floats,
+        transitions: Floats,
         rewards: Floats,
         slots: Ints,
         policies: Policies,
@@ -93,35 +96,39 @@ class Planner:
     ) -> None:
         """Plan MDP i into ``slots[i]``. Sets the rewards of terminal states to zero.
 
+        ``transitions`` are tiles or, for one large MDP whose gaps are not wanted, ``[S, A, S]``.
         All the calls of one planner must pass MDPs of one size and precision.
         """
         layout, restart = self.layout, self.restart
-        work = vars(self.scratch).get("work") or self._make_room(tiles)
+        tiles, rows = (transitions, None) if transitions.ndim == 4 else (_NO_TILES, transitions)
         unsolved = iterate(
-            tiles, rewards, layout.allowed, layout.terminals, restart, self.horizon, self.discount,
-            self.tolerance, slots, *policies, *details, *work,
+            tiles, rows, rewards, layout.allowed, layout.terminals, restart, self.horizon,
+            self.discount, self.tolerance, slots, *policies, *details,
+            *(self._rooms.get(threading.get_ident()) or self._room(rewards, tiles.dtype)),
         )  # fmt: skip
         if unsolved:
             n = layout.n_states + (self.discount < 1)
             improve(
-                tiles, rewards, layout.allowed, layout.terminal, restart, self.discount, slots,
-                *policies, *details, self.scratch("matrices", (4, n, padded(n)), np.float64),
-                np.empty((6, padded(n))), np.empty((2, n), np.int64),
-                np.empty((rewards.shape[2], 4)),
+                tiles if rows is None else pack(rows[None]), rewards, layout.allowed,
+                layout.terminal, restart, self.discount, slots, *policies, *details,
+                aligned((4, n, padded(n)), np.float64), np.empty((6, padded(n))),
+                np.empty((2, n), np.int64), np.empty((rewards.shape[2], 4)),
             )  # fmt: skip
 
 
 @kernel
 def unroll(
-    masks: Ints, depth: int, values: Floats, gain: Floats, policy: Ints, out: Floats
+    masks: Ints, depth: Ints, values: Floats, gain: Floats, policy: Ints, out: Floats
 ) -> None:
-    """Write one plan out in forward time, with the lowest of any tied actions."""
+    """Write the first plan out in forward time, with the lowest of any tied actions."""
     for h in range(len(policy)):
         to_go = len(policy) - h
-        stage = min(to_go, depth) - 1
+        stage = min(to_go, depth[0]) - 1
         for s in range(policy.shape[1]):
-            out[h, s] = values[stage, s] + (to_go - 1 - stage) * gain[s]
-            for word in range(masks.shape[1] - 1, -1, -1):
-                bits = np.int64(masks[stage, word, s])
-                if bits:
-                    policy[h, s] = word * WORD + lowest_bit(bits)
+            out[h, s] = values[0, stage, s] + (to_go - 1 - stage) * gain[0, s]
+            if h and stage == depth[0] - 1:
+                policy[h, s] = policy[0, s]
+                continue
+            for word in range(masks.shape[2] - 1, -1, -1):
+                if masks[0, stage, word, s]:
+                    policy[h, s] = word * WORD + lowest_bit(masks[0, stage, word, s])

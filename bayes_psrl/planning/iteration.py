@@ -6,9 +6,9 @@ equations. Chains that mix too slowly for this are left to ``exact``.
 """
 
 from .._compiled.jit import helper, index, kernel
-from .._compiled.lanes import LANES, store
+from .._compiled.lanes import LANES, load, store
 from .._types import Bools, Floats, Ints
-from .bellman import back_up_terminals, backup, centre, choose, clear, maximise, settle, write_gaps
+from .bellman import back_up_terminals, backup, centre, choose, clear, lazy_backup, maximise, settle, write_gaps
 
 _PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
 _SHIFT, _OFFSET, _RUNNING = range(3)  # true rewards are r + shift, and true values v + offset
@@ -24,18 +24,21 @@ def _largest_change(best: Floats, offset: float, v: Floats, n_states: int) -> fl
 
 @kernel
 def iterate(
-    tiles: Floats, rewards: Floats, allowed: Bools, terminals: Ints, restart: Floats,
+    tiles: Floats, rows: Floats | None, rewards: Floats, allowed: Bools, terminals: Ints,
+    restart: Floats,
     horizon: int, discount: float, tolerance: float, slots: Ints, masks: Ints, depth: Ints,
     values: Floats, gain: Floats, gaps: Floats, work: Floats, levels: Floats,
 ) -> int:  # fmt: skip
     """Plan MDP i into ``slots[i]``. Returns the number left unsolved, which get a depth of 0.
 
     A sweep of a small MDP is one chain of steps that wait on each other, so ``len(work)`` MDPs
-    take turns, and the processor overlaps them.
+    take turns, and the processor overlaps them. One large MDP may come as ``rows`` instead.
     """
     n_states, n_actions = rewards.shape[1:]
     copies, absorbing = n_actions // allowed.shape[1], len(terminals) > 0 and len(restart) == 0
     sweeps = horizon if horizon else 2**62 if tolerance else _PATIENCE + n_states
+    if rows is not None and not horizon:
+        sweeps *= n_actions  # each is that much cheaper
     clear(work)
     unsolved = 0
     for first in range(0, len(slots), len(work)):
@@ -45,11 +48,17 @@ def iterate(
             levels[j, _OFFSET], levels[j, _RUNNING] = 0, 1
             for s in range(0, n_states, LANES):
                 store(work[j, 2], s, 0.0)
+            if rows is not None:
+                for at in range(0, work.shape[2], LANES):
+                    store(work[j, 1], at, load(work[j, 0], at))
         for k in range(sweeps):
             for j in range(group):
                 if k and levels[j, _RUNNING]:
                     r, q, v = work[j, 0], work[j, 1], work[j, 2]
-                    backup(tiles[first + j], r, discount, v, q)
+                    if rows is None:
+                        backup(tiles[first + j], r, discount, v, q)
+                    else:
+                        lazy_backup(rows, discount, work[j])
                     back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
             for j in range(group):
                 if not levels[j, _RUNNING]:
@@ -71,7 +80,9 @@ def iterate(
                 if len(gaps):
                     write_gaps(q, best, gaps[slot, stage])
                 if len(values):
-                    level = levels[j, _OFFSET] if discount == 1 else (shift + top) / (1 - discount)
+                    level = levels[j, _OFFSET] if horizon else 0.0
+                    if discount < 1:
+                        level = (shift + top) / (1 - discount)
                     for s in range(n_states):
                         values[slot, stage, s] = v[s] + (-v[terminals[0]] if absorbing else level)
                         gain[slot, s] = 0.0 if absorbing else shift + top

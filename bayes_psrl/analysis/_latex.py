@@ -1,4 +1,4 @@
-"""Tables as LaTeX: rounded for print, with each interval beside its estimate."""
+"""Tables as LaTeX: rounded for print, with each interval beneath its estimate."""
 
 import re
 
@@ -33,7 +33,7 @@ _HEADINGS = {
 
 
 def to_latex(table: pd.DataFrame, prob: float) -> str:
-    """Return a booktabs `tabular` of the table, without the columns that are all NaN."""
+    """Return a booktabs `tabular`, set compactly, without the columns that are all NaN."""
     frame = table.reset_index().dropna(axis="columns", how="all")
     columns, level = {}, rf"{100 * prob:g}\%"
     for name in frame:
@@ -44,28 +44,29 @@ def to_latex(table: pd.DataFrame, prob: float) -> str:
             parts = frame.reindex(columns=[stem, f"{stem}_lb", f"{stem}_ub"]).to_numpy(float)
             entries = [_entry(*row) for row in parts]
         else:
-            entries = [_escape(str(value)) for value in frame[name]]
+            entries = [(_escape(str(value)), "") for value in frame[name]]
         heading = _HEADINGS.get(stem, stem.replace("_", " "))
         if stem == "hdi":
             heading = f"{level} HDI"
         elif f"{stem}_lb" in frame:
-            heading += f" [{level} CI]"
-        columns[heading] = entries
+            heading = rf"\shortstack[r]{{{heading}\\\scriptsize[{level} CI]}}"
+        columns[heading] = [line for entry in entries for line in entry]
     alignment = "".join("l" if name in ("learner", "baseline") else "r" for name in columns)
-    return pd.DataFrame(columns).to_latex(index=False, escape=False, column_format=alignment)
+    lines = pd.DataFrame(columns)
+    lines = lines[(lines != "").any(axis="columns")]
+    tabular = lines.to_latex(index=False, escape=False, column_format=alignment)
+    return "{\\footnotesize\\setlength{\\tabcolsep}{3pt}%\n" + tabular.rstrip() + "}\n"
 
 
 def _escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES))
 
 
-def _entry(value: float, low: float, high: float) -> str:
-    """Format "value [low, high]" to two digits of the interval's width, a lone value to three."""
+def _entry(value: float, low: float, high: float) -> tuple[str, str]:
+    """Format a cell's two lines to two digits of the interval's width, a lone value to three."""
     scale = high - low if high > low else np.nanmax(np.abs([value, low, 0])) / 10
     decimals = int(np.clip(1 - np.floor(np.log10(scale)), 0, 6)) if 1e-9 < scale < np.inf else 2
-    parts = []
-    if not np.isnan(value):
-        parts.append(f"${value:z.{decimals}f}$")
-    if not np.isnan(low):
-        parts.append(f"$[{low:z.{decimals}f}, {high:z.{decimals}f}]$")
-    return " ".join(parts) or "--"
+    interval = "" if np.isnan(low) else rf"\scriptsize$[{low:z.{decimals}f}, {high:z.{decimals}f}]$"
+    if np.isnan(value):
+        return interval or "--", ""
+    return f"${value:z.{decimals}f}$", interval

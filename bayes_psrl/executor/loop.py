@@ -115,9 +115,11 @@ class Block:
                 fresh.moments, self.regret, *self.buffers,
             )  # fmt: skip
         else:
+            news = Tally(self.size, *self.job.env.layout.shape)  # held back while squads still draw
             for tally, regret in self.spread(self._play_squad, self.job.squads):
-                fresh.add(tally)
+                news.add(tally)
                 self.regret += regret
+            fresh.add(news)
         if self.noise:
             self._add_noise()
 

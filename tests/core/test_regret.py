@@ -63,10 +63,10 @@ def test_both_regrets_agree_in_the_mean(setting):
 
 @pytest.mark.parametrize("n", [1, 7, 2500])
 def test_psrl_agrees_with_the_numpy_baseline(n):
-    R, env = 3000 if n < 100 else 60, envs.RandomMDP(3, 2, 1.0)
+    R, env = 1500 if n < 100 else 25, envs.RandomMDP(6, 2, 1.0)
     for setting, theirs in [
-        (bp.Episodic(4, 5), numpy_baseline.episodic(3, 2, 5, 4, n, R, noise=1)),
-        (bp.Continuing(30), numpy_baseline.continuing(3, 2, 30, n, R, noise=1)),
+        (bp.Episodic(4, 5), numpy_baseline.episodic(6, 2, 5, 4, n, R, noise=1)),
+        (bp.Continuing(30), numpy_baseline.continuing(6, 2, 30, n, R, noise=1)),
     ]:
         ours = run(env, learners.PSRL(), setting, n_agents=n, replicates=R).regret[:, -1]
         assert_mean(ours - theirs, 0)

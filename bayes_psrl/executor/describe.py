@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import logging
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def is_ours(code: Any) -> bool:
 
 def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, ...] = ()) -> Any:
     """``value`` with every object as a dict, arrays as digests, and code as ``code`` names it."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic) or (type(value) is np.ndarray and value.ndim == 0):
         value = value.item()
     if value is None or isinstance(value, bool | int | str):
         return value
@@ -38,7 +39,7 @@ def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, 
         return value if np.isfinite(value) else repr(value)
     if isinstance(value, np.ndarray):
         return _array(value)
-    if isinstance(value, type) or inspect.isroutine(value) or inspect.ismodule(value):
+    if isinstance(value, type | ModuleType) or (callable(value) and inspect.isroutine(value)):
         return code(value)
     if id(value) in within or len(within) > _DEEPEST:
         return code(type(value))
@@ -55,7 +56,7 @@ def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, 
 def _array(array: Any) -> Any:
     if array.dtype.kind not in "biuf":
         return repr(array.tolist())
-    if array.size and (array.ndim == 0 or array.min() == array.max()):
+    if array.size and array.min() == array.max():
         return describe(array.flat[0])
     digest = hashlib.sha256(np.ascontiguousarray(array, np.float64).data).hexdigest()[:32]
     return {"shape": list(array.shape), "sha256": digest}

@@ -5,20 +5,30 @@ from typing import Any
 
 import numpy as np
 
+from .._compiled.jit import kernel
+from .._compiled.moments import MEAN, SS, VISITS
 from .._compiled.variates import Members, gammas
-from .._types import Draws, Floats, Ints
+from .._types import Bools, Draws, Floats, Ints
 from .conjugate import Conjugate, Parameters, refuse_data
 from .dirichlet import concentration, dirichlet_evidence
 from .gaussian import per_pair
 
 
-def _outcomes(data: Any) -> tuple[Floats, Any]:
+@kernel
+def _count(moments: Floats, outcomes: Floats, other: Bools) -> None:
+    for i in range(len(moments)):
+        n, mean = moments[i, VISITS], moments[i, MEAN]
+        ones, slack = min(max(np.rint(n * mean), 0.0), n), 1e-9 * (1 + n)
+        outcomes[i, 0], outcomes[i, 1] = ones, n - ones
+        other[i] = max(abs(n * mean - ones), abs(moments[i, SS] - ones * (1 - mean))) > slack
+
+
+def _outcomes(data: Any) -> tuple[Floats, Bools]:
     """The numbers of ones and of zeros, and whether the moments show any other reward."""
-    n, mean = data.visits, data.reward_mean
-    ones = np.clip(np.rint(n * mean), 0, n)
-    slack = 1e-9 * (1 + n)
-    other = (np.abs(n * mean - ones) > slack) | (np.abs(data.reward_ss - ones * (1 - mean)) > slack)
-    return np.stack([ones, n - ones], axis=-1), other
+    shape = data.moments.shape[:-1]
+    outcomes, other = np.empty((*shape, 2)), np.empty(shape, bool)
+    _count(data.moments.reshape(-1, 3), outcomes.reshape(-1, 2), other.ravel())
+    return outcomes, other
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +56,9 @@ class Beta(Conjugate):
         return prior[0] + outcomes[..., 0], prior[1] + outcomes[..., 1]
 
     def _draw(self, posterior: Parameters, who: Members, stream: int) -> Draws:
-        laws = gammas(np.stack(posterior, axis=-1), who, stream, normalise=True)
-        return {"rewards": laws[..., 0].copy()}
+        shapes = np.empty((*posterior[0].shape, 2))
+        shapes[..., 0], shapes[..., 1] = posterior
+        return {"rewards": gammas(shapes, who, stream, normalise=True)[..., 0].copy()}
 
     def _mean(self, posterior: Parameters) -> Draws:
         return {"rewards": posterior[0] / (posterior[0] + posterior[1])}

@@ -197,7 +197,7 @@ def _for_kernels(draws: Draws) -> Draws:
 
 def refuse_data(model: Any, forbidden: Any, what: str) -> None:
     """Raise for the first ``forbidden[..., S, A, K]``; ``what`` may use the last index as {}."""
-    if forbidden.any():
+    if np.count_nonzero(forbidden):
         *_, s, a, k = np.argwhere(forbidden)[0]
         raise ValueError(
             f"the {type(model).__name__} prior forbids {what.format(k)} at "

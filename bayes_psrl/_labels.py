@@ -2,6 +2,7 @@
 
 import numbers
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Set
 from typing import Any
 
@@ -20,7 +21,7 @@ def tidy(label: Any) -> Any:
         label = label.item()
     if isinstance(label, float) and label.is_integer():
         return int(label)
-    return str(label).strip() if isinstance(label, str) else label
+    return unicodedata.normalize("NFC", str(label).strip()) if isinstance(label, str) else label
 
 
 def key(label: Any) -> Any:

@@ -4,6 +4,7 @@ A column is factorised first, so Python looks only at its distinct values.
 """
 
 import re
+import unicodedata
 from collections.abc import Hashable
 from typing import Any, NamedTuple, NoReturn
 
@@ -170,7 +171,7 @@ def _encode(name: str, labels: Labels | None, columns: list[Any]) -> tuple[Label
     if labels is None:
         labels = _infer(columns[0], [value for _, values in distinct for value in values])
         problem = (
-            f"looks like a missing value, or like one of {labels!r:.120} in another case: correct "
+            f"looks like a missing value, or a misspelling of one of {labels!r:.120}: correct "
             f"it, or list all labels in {name}="
         )
     index = positions(labels)
@@ -202,4 +203,7 @@ def _infer(column: pd.Series, values: list[Any]) -> Labels:
 
 
 def _folded(value: Any) -> Any:
-    return key(value.casefold() if isinstance(value, str) else value)
+    """A ``key`` that also ignores case, the width of letters, and a final full stop or NUL."""
+    if isinstance(value, str):
+        value = unicodedata.normalize("NFKC", value).casefold().rstrip(".\0") or value
+    return key(value)

@@ -69,7 +69,9 @@ def test_spellings_of_one_table(text, dtype):
         ("-1,10", "-1,", "row 1, column 'next_state': the value is missing"),
         ("-1,10", "-1,?", r"row 1, column 'next_state': '\?' looks like a missing"),
         ("order", " ", "row 1, column 'action': the value is missing"),
-        ("order", "Wait", "row 1, column 'action': 'Wait'.*'wait'.*another case"),
+        ("order", "Wait", "row 1, column 'action': 'Wait'.*misspelling.*'wait'"),
+        ("order", "wait.", "row 1, column 'action': 'wait.'.*misspelling"),
+        ("order", "ｗａｉｔ", "row 1, column 'action'.*misspelling"),
         ("True", "maybe", "row 2, column 'terminated': 'maybe'"),
         ("True", "2", "row 2, column 'terminated': '2'"),
         ("True", "", "row 2, column 'terminated': the value is missing"),
@@ -116,6 +118,7 @@ def test_given_labels_fix_the_order():
     [
         (pd.Categorical(["high", "low"], ["low", "mid", "high"]), ("low", "mid", "high")),
         (["01", "1", "001"], ("1", "001", "01")),
+        (["caf\xe9", "cafe\u0301"], ("caf\xe9",)),
         (["1.10", "1.1"], ("1.1", "1.10")),
         ([(0, 10), (0, 2)], ((0, 2), (0, 10))),
         ([3, "broken", " 3 ", 0.5], (0.5, 3, "broken")),

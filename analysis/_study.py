@@ -33,13 +33,13 @@ def panels(count: int, **options: Any) -> tuple[Figure, list[Axes]]:
 
 def plot_intervals(ax: Axes, x: Any, table: pd.DataFrame, column: str, **style: Any) -> None:
     """Plot a column of the table, with bars from `<column>_lb` to `<column>_ub`."""
-    (line,) = ax.plot(x, table[column], **{"marker": "o"} | style)
+    (line,) = ax.plot(x, table[column], **style)
     ax.vlines(x, table[f"{column}_lb"], table[f"{column}_ub"], color=line.get_color())
 
 
 def _gather_legends(figure: Figure) -> None:
     """Replace the panels' legends by one below them, which also names every labelled line."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         if own := ax.get_legend():
             entries |= {t.get_text(): h for t, h in zip(own.texts, own.legend_handles, strict=True)}

@@ -22,7 +22,7 @@ def study(replicates: int, seed: int) -> tuple[pd.DataFrame, Figure]:
     D = float(np.mean([bp.planning.diameter(env.world(i, seed)) for i in range(replicates)]))
     episodic = bounds.episodic, bounds.episodic_dirichlet_explicit, bounds.episodic_dirichlet
     continuing = bounds.continuing, bounds.continuing_dirichlet
-    cases = {
+    cases: dict[str, tuple[bp.Episodic | bp.Continuing, list[bounds.Bound]]] = {
         f"Episodic, H = {H}": (bp.Episodic(H, T // H), [make(S, A, H) for make in episodic]),
         f"Continuing, D = {D:.1f}": (bp.Continuing(T), [make(S, A, D) for make in continuing]),
     }

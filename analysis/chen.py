@@ -30,8 +30,8 @@ def yardstick(world: bp.MDP, horizon: int) -> tuple[float, float]:
     value = square = np.zeros(world.n_states)
     for _ in range(horizon):
         value, square = r + P @ value, r**2 + 2 * r * (P @ value) + P @ square
-    mean = world.initial @ value
-    return mean, world.initial @ square - mean**2
+    mean = float(world.initial @ value)
+    return mean, float(world.initial @ square) - mean**2
 
 
 def study(replicates: int, seed: int) -> tuple[pd.DataFrame, Figure]:
@@ -51,7 +51,7 @@ def study(replicates: int, seed: int) -> tuple[pd.DataFrame, Figure]:
     table["ratio"] = table["mean"] / PUBLISHED
 
     figure, (ax,) = panels(1)
-    plot_intervals(ax, table.index, table, "mean", label="bayes_psrl, with 95% CI")
+    plot_intervals(ax, table.index, table, "mean", marker="o", label="bayes_psrl, with 95% CI")
     label = "Chen et al., ± 2 se of a run of their size"
     ax.errorbar(table.index, PUBLISHED, 2 * table["published_se"], fmt="s", capsize=2, label=label)
     ax.set(xscale="log", ylim=(0, None), xlabel="Agents, n", ylabel="Regret per agent and step")

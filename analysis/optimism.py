@@ -38,7 +38,7 @@ def count_optimistic(
 ) -> int:
     """Count the trials, each a pair of one MDP, whose sample gives state 0 at least p[0]."""
     counts = rng.multinomial(visits, p, size=(len(p), -(-trials // len(p))))
-    q = OptimisticPSRL().sample_rows(counts, constants, rng)
+    q = OptimisticPSRL().sample_rows(counts.astype(float), constants, rng)
     return int((q[0, ..., 0].ravel()[:trials] >= p[0]).sum())
 
 

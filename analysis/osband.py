@@ -12,7 +12,10 @@ from matplotlib.figure import Figure
 import bayes_psrl as bp
 from bayes_psrl import envs, learners, models
 
-SETTINGS = {"episodic": bp.Episodic(horizon=20, episodes=500), "continuing": bp.Continuing(10_000)}
+SETTINGS: dict[str, bp.Episodic | bp.Continuing] = {
+    "episodic": bp.Episodic(horizon=20, episodes=500),
+    "continuing": bp.Continuing(10_000),
+}
 PUBLISHED = {  # means of 20 runs
     ("episodic", "PSRL"): 68.8,
     ("episodic", "UCRL2"): 1260,

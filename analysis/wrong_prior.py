@@ -13,7 +13,7 @@ from bayes_psrl import envs, learners, models
 
 S, A, SETTING, TEAMS = 10, 5, bp.Episodic(horizon=10, episodes=100), [1, 30]
 RIGHT = {"alpha": 0.1, "mean": 0.0, "sd": 1.0}
-SWEEPS = {  # parameter: the axis label and scale, and the values
+SWEEPS: dict[str, tuple[str, str, list[float]]] = {  # the axis label and scale, and the values
     "alpha": ("Dirichlet concentration", "log", [0.001, 0.01, 0.1, 1, 10]),
     "mean": ("Prior mean of rewards", "linear", [-4, -2, 0, 2, 4]),
     "sd": ("Prior sd of rewards", "log", [0.1, 0.3, 1, 3, 10]),

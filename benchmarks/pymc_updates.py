@@ -4,7 +4,7 @@
 
 An update hands `agents` draws to a team after new data. Both sides get the same prior, the same
 data in sufficient statistics and one core, take turns, and are timed in CPU seconds after a first
-call that fills the compilers' caches. One estimator scores the draws: the least bulk effective
+call that fills the compilers' caches. One estimator scores the draws: the median bulk effective
 sample size over the entries of "transitions" or "rewards", at most the number of draws. Each ratio
 is pm.sample's cost per effective draw over ours:
 
@@ -100,7 +100,7 @@ def cost(runs):
     """CPU ms per call, and per effective draw. The runs share their data, so they pool."""
     seconds, draws = (np.array(column) for column in zip(*runs, strict=True))
     series = np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0)
-    ess = array_stats.ess(series[series.std(axis=(1, 2)) > 1e-12], method="bulk").min()
+    ess = np.median(array_stats.ess(series[series.std(axis=(1, 2)) > 1e-12], method="bulk"))
     return 1e3 * seconds.mean(), 1e3 * seconds.sum() / min(ess, series[0].size)
 
 

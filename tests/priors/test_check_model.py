@@ -84,10 +84,12 @@ class TwoMethods:
         return self.model.sample(n, rng)
 
 
-@pytest.mark.parametrize("name", ["normal", "normal-gamma", "known", "tied", "candidates"])
+@pytest.mark.parametrize(
+    "name", ["normal", "normal-gamma", "beta", "known", "tied", "candidates", "nested"]
+)
 def test_no_noise_is_assumed_of_a_model_that_states_none(name):
     report = bp.check_model(TwoMethods(BUILT_IN[name]), *SIZE, simulations=50)
-    assert ("calibration of transitions" in report.passed) == (name in ("known", "tied"))
+    assert ("calibration of transitions" in report.passed) == (name in ("known", "tied", "nested"))
 
 
 def test_the_noise_of_a_part_without_rewards_is_not_borrowed():

@@ -75,7 +75,7 @@ def test_normal_against_quadrature():
     assert prior.log_evidence(DATA) == pytest.approx(np.log(np.trapezoid(joint, grid)))
     assert posterior.mean()["rewards"][1, 0] == pytest.approx(np.average(grid, weights=joint))
     assert_follows(draws(posterior)["rewards"][:, 1, 0], grid, joint)
-    assert stats.kstest(draws(posterior)["rewards"][:, 0, 0], "norm", (0.5, 2)).pvalue > LEVEL
+    assert stats.kstest(draws(posterior)["rewards"][:, 0, 0], stats.norm(0.5, 2).cdf).pvalue > LEVEL
 
 
 def test_normal_gamma_against_quadrature():

@@ -60,19 +60,27 @@ def _judge(subject: Subject, key: str) -> str:
 
 
 def _unmoved_by_rewards(subject: Subject, name: str) -> bool:
-    """Whether, seed for seed, the draws of ``name`` stay the same when only the rewards change."""
-    data, seed = subject.data[0], subject.seed()
-    others = subject.sample(subject.prior, 8)["rewards"]
-    state, action, to = (np.repeat(i, data.counts[data.counts > 0]) for i in data.counts.nonzero())
-    posteriors = (
-        condition(subject.prior, subject.experience(state, action, paid[state, action], to))
-        for paid in others
-    )
-    try:
-        first, *rest = ({name: subject.sample(p, 64, seed)[name]} for p in posteriors)
-    except ValueError:  # these transitions rule those rewards out
-        return False
-    return all(same(first, draws) for draws in rest)
+    """Whether, seed for seed, the draws of ``name`` stay the same when only the rewards change.
+
+    Most probes have very little data, lest the transitions alone settle everything.
+    """
+    for rate in 0, 0, 0.1, 0.3, 2:
+        counts, seed = subject.simulate(subject.world, rate).counts, subject.seed()
+        state, action, to = (np.repeat(index, counts[counts > 0]) for index in counts.nonzero())
+        tables = subject.sample(subject.prior, 4)["rewards"]
+        if subject.wants_whole_rewards:
+            tables = np.indices(tables.shape)[0] % 2
+        posteriors = (
+            condition(subject.prior, subject.experience(state, action, paid[state, action], to))
+            for paid in tables
+        )
+        try:
+            first, *rest = ({name: subject.sample(p, 128, seed)[name]} for p in posteriors)
+        except ValueError:  # these transitions rule those rewards out
+            return False
+        if not all(same(first, draws) for draws in rest):
+            return False
+    return True
 
 
 def of_transitions(subject: Subject) -> str:
@@ -111,15 +119,19 @@ def response_to_rewards(subject: Subject) -> str:
     """
     if subject.noise is not None:
         raise Skipped("needed only when rewards cannot be calibrated")
-    n, prior = subject.many, subject.sample(subject.prior, subject.many)["rewards"]
-    variance = comparable(prior).var(0).reshape(subject.layout.shape)
+    n, prior = subject.many, subject.sample(subject.prior, subject.many)
+    variance = comparable(prior["rewards"]).var(0).reshape(subject.layout.shape)
     if not variance.any():
         raise Skipped("the rewards are known")
     if _unmoved_by_rewards(subject, "rewards"):  # they may still follow from the transitions
         informed = condition(subject.prior, subject.simulate(subject.world, 200))
-        if subject.sample(informed, n)["rewards"].var(0).sum() > 0.7 * variance.sum():
+        later = subject.sample(informed, n)
+        narrowed = {
+            k: later[k].var(0).sum() < 0.7 * prior[k].var(0).sum() for k in PARTS if k in later
+        }
+        if not narrowed["rewards"] and narrowed.get("transitions", True):
             raise Failed("200 visits to every pair leave the rewards as they were: data is ignored")
-        return "they are learnt from transitions alone"
+        return "they can follow only from the transitions"
 
     s, a = np.unravel_index(variance.argmax(), variance.shape)
     to = subject.world["transitions"][s, a].argmax() if "transitions" in subject.world else s

@@ -102,7 +102,10 @@ class Subject:
             return self._own_noise
         leaves = (m for m in members(self.prior) if len(members(m)) == 1)
         stated = [getattr(m, "noise_sd", None) for m in leaves if "rewards" in self.sample(m, 1)]
-        if "noise_sd" not in self.world and (len(stated) != 1 or stated[0] is None):
+        if "noise_sd" in self.world:  # but perhaps only from one component of a mixture
+            if not np.isfinite(self.sample(self.prior, self.many).get("noise_sd", np.nan)).all():
+                return None
+        elif len(stated) != 1 or stated[0] is None:
             return None
 
         def gaussian(world: Draws, state: Ints, action: Ints, to: Ints) -> Floats:
@@ -114,6 +117,18 @@ class Subject:
 
         return gaussian
 
+    @functools.cached_property
+    def wants_whole_rewards(self) -> bool:
+        """Whether the model refuses a mean as an observed reward, as one of coin flips may."""
+        state, action = np.nonzero(self.layout.live)
+        rows = self.world.get("transitions", self.empty.counts)[state, action]
+        means = self.world["rewards"][state, action]
+        try:
+            self.prior.condition(self.experience(state, action, means, rows.argmax(-1)))
+        except ValueError:
+            return True
+        return False
+
     def _own_noise(self, world: Draws, state: Ints, action: Ints, to: Ints) -> Floats:
         table = payoffs(self.prior, world)
         if table is not None:
@@ -123,7 +138,7 @@ class Subject:
     def simulate(self, world: Draws, rate: float) -> Experience:
         """Data from a world, with a Poisson number of visits to each pair and at least one in all.
 
-        Where the noise is unknown, rewards are their means.
+        Where the noise is unknown, rewards are their means, rounded if they must be.
         """
         S, A = self.layout.shape
         visits = self.rng.poisson(rate, (S, A)) * self.layout.live
@@ -133,7 +148,9 @@ class Subject:
         cells = self.rng.permutation(np.repeat(np.arange(counts.size), counts.ravel()))
         state, action, to = np.unravel_index(cells, counts.shape)
         if self.noise is None:
-            return self.experience(state, action, world["rewards"][state, action], to)
+            means = world["rewards"][state, action]
+            paid = np.rint(means) if self.wants_whole_rewards else means
+            return self.experience(state, action, paid, to)
         return self.experience(state, action, self.noise(world, state, action, to), to)
 
     def experience(self, state: Any, action: Any, reward: Any, to: Any) -> Experience:

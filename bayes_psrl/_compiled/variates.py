@@ -13,7 +13,23 @@ import numpy as np
 from .._types import Floats, Ints, Lanes, Seeds
 from .elementary import exp, log, log_uniform, normal_pair
 from .jit import helper, kernel, outlined
-from .lanes import LANES, as_bits, cast, count, fabs, fma, lane, lane_numbers, load, lowest_bit, maximum, sqrt, store, view, where
+from .lanes import (
+    LANES,
+    as_bits,
+    cast,
+    count,
+    fabs,
+    fma,
+    lane,
+    lane_numbers,
+    load,
+    lowest_bit,
+    maximum,
+    sqrt,
+    store,
+    view,
+    where,
+)
 from .philox import Four, more_words, scattered_words, words
 from .tiles import pack, unpack
 

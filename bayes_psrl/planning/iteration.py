@@ -8,7 +8,17 @@ equations. Chains that mix too slowly for this are left to ``exact``.
 from .._compiled.jit import helper, index, kernel
 from .._compiled.lanes import LANES, load, store
 from .._types import Bools, Floats, Ints
-from .bellman import back_up_terminals, backup, centre, choose, clear, lazy_backup, maximise, settle, write_gaps
+from .bellman import (
+    back_up_terminals,
+    backup,
+    centre,
+    choose,
+    clear,
+    lazy_backup,
+    maximise,
+    settle,
+    write_gaps,
+)
 
 _PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
 _SHIFT, _OFFSET, _RUNNING = range(3)  # true rewards are r + shift, and true values v + offset

@@ -7,10 +7,10 @@ import time
 import numpy as np
 import pytest
 import xarray as xr
-from models.plain_numpy import prior as plain_prior
 
 import bayes_psrl as bp
 from bayes_psrl import envs, learners, models
+from models.plain_numpy import prior as plain_prior
 
 SETTINGS = [bp.Episodic(5, 6), bp.Continuing(45)]
 WORLDS = envs.RandomMDP(9, 4, reward_sd=0.5)

@@ -73,11 +73,11 @@ def reproduce(
 
 
 def _cell(mean: float, se: float) -> str:
-    return f"{mean:.1f}" + ("" if pd.isna(se) else f" ({se:.{1 if se < 9.95 else 0}f})")
+    return f"{mean:.1f}" + ("" if pd.isna(se) else f" ({se:.1f})")
 
 
 def _line(title: str, learner: str, cells: list[str], slope: str) -> str:
-    return f"{title:<20}{learner:<4}{''.join(f' {cell:>12}' for cell in cells)} {slope:>6}"
+    return f"{title:<20}{learner:<4}{''.join(f' {cell:>13}' for cell in cells)} {slope:>6}"
 
 
 def _figure(runs: dict[str, xr.Dataset]) -> Any:

@@ -32,7 +32,9 @@ class Fingerprint(NamedTuple):
 def of_world(env: Distribution) -> Fingerprint:
     def probe() -> Iterator[tuple[str, str]]:
         worlds = [env.world(i) for i in range(_PROBE_WORLDS)]
-        drawn = [part for w in worlds for part in (w.transitions, w.rewards, w.initial, w.reward_sd)]
+        drawn = [
+            part for w in worlds for part in (w.transitions, w.rewards, w.initial, w.reward_sd)
+        ]
         yield "seeded worlds", digest(*drawn)
         yield "seeded steps", digest(*_walk(worlds[0]).rows or ())
 

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Collection
 from pathlib import Path
 
-from ..learners import UCB
 from .describe import model_of
 from .job import Job, stride
 
@@ -41,7 +40,7 @@ def replicate_needs(job: Job) -> Needs:
         f"models and plans of {S:,} states and {A:,} actions: reduce the states, the actions, "
         "the horizon or n_agents": job.replicate_bytes + 3 * outcome_bytes(job)
     }
-    if keeps_rows or callable(noise) or isinstance(learner, UCB):
+    if keeps_rows or callable(noise):
         needs["the raw steps of one round: reduce n_agents or the horizon"] = job.log_bytes
     if keeps_rows:  # four columns, held twice while they are joined
         needs["the raw rows that needs_rows keeps: reduce n_agents or the steps"] = (

@@ -107,4 +107,6 @@ class Store:
 def _rows(outcome: Outcome, start: int, stop: int) -> Outcome:
     """Some replicates of an outcome, without the diagnostics that none of them reported."""
     rows = {name: value[start:stop] for name, value in outcome.items()}
-    return {k: x for k, x in rows.items() if not (k.startswith("diagnostic_") and np.isnan(x).all())}
+    return {
+        k: x for k, x in rows.items() if not (k.startswith("diagnostic_") and np.isnan(x).all())
+    }

@@ -1,4 +1,4 @@
-"""Judge a sampler's output, with the statistics of Vehtari et al. (2021) as ArviZ computes them."""
+"""Judge a sampler's output, with the statistics of Vehtari et al. (2021)."""
 
 from dataclasses import dataclass, replace
 
@@ -61,10 +61,29 @@ def _judge(points: np.ndarray, logp: np.ndarray, ess: np.ndarray, rhat: np.ndarr
     return Trace(points, logp, float(ess.min()), float(np.fmax(rhat, 1).max()), worst)
 
 
+def ess_and_rhat(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The effective sample size and split R-hat of each of [coordinate, chain, draw].
+
+    ArviZ loops over coordinates in Python, which would be a quarter of an update.
+    """
+    n = series.shape[-1] // 2
+    halves = np.concatenate([series[..., :n], series[..., -n:]], axis=1)
+    means = halves.mean(axis=-1, keepdims=True)
+    power = np.square(np.abs(np.fft.rfft(halves - means, 2 * n))).mean(axis=1)
+    covariance = np.fft.irfft(power)[:, : n - n % 2] / n
+    within = covariance[:, :1] * n / (n - 1)
+    variance = covariance[:, :1] + means.var(axis=1, ddof=1)
+    correlation = 1 - (within - covariance) / variance
+    correlation[:, 0] = 1
+    # Geyer's rule: sum pairs of lags while they are positive, and never let them rise.
+    pairs = np.minimum.accumulate(correlation[:, ::2] + correlation[:, 1::2], axis=1)
+    time = np.maximum(1, 2 * np.maximum(pairs, 0).sum(axis=1) - 1)
+    return halves[0].size / time, np.sqrt(variance / within)[:, 0]
+
+
 def of_chains(points: np.ndarray, logp: np.ndarray, divergences: int = 0) -> Trace:
     """Diagnose Markov chains by bulk effective sample size and split R-hat."""
-    scores = _scores(points, logp)
-    ess, rhat = array_stats.ess(scores, method="mean"), array_stats.rhat(scores, method="split")
+    ess, rhat = ess_and_rhat(_scores(points, logp))
     return replace(_judge(points, logp, ess, rhat), divergences=divergences)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import nutpie
 import pyarrow
 
+from ..._compiled.jit import kernel
 from .convergence import Trace, of_chains
 from .runtime import Arrays, compiled_once, new_seed
 from .starts import Scout
@@ -18,11 +19,11 @@ from .target import Target
 
 CHAINS = 8
 # Warm-up steps, draws per effective draw wanted, and the acceptance rate to aim for.
-EFFORTS = ((40, 5, 0.8), (100, 12, 0.9), (300, 40, 0.95), (600, 120, 0.99))
+EFFORTS = ((40, 4, 0.8), (100, 12, 0.9), (300, 40, 0.95), (600, 120, 0.99))
 SEPARATE_MODES = 1.2  # an R-hat that longer chains will not mend
 
-_Address = ctypes.c_void_p
-_Density = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[_Address] * 4)
+_Doubles = ctypes.POINTER(ctypes.c_double)
+_Density = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[_Doubles] * 3, ctypes.c_size_t)
 
 
 class NUTS:
@@ -102,11 +103,15 @@ def _logp(compiled: Any, points: np.ndarray) -> np.ndarray:
     """Call the function that nutpie samples; -inf where nutpie would refuse to start."""
     points = np.ascontiguousarray(points)
     gradient, logp = np.zeros_like(points), np.empty(len(points))
-    size, row = points.shape[1], points.shape[1] * points.itemsize
     density = _Density(compiled.compiled_logp_func.address)
-    x, grad, out, data = (a.ctypes.data for a in (points, gradient, logp, compiled.user_data))
-    failed = [
-        density(size, x + i * row, grad + i * row, out + i * logp.itemsize, data)
-        for i in range(len(points))
-    ]
-    return np.where(np.equal(failed, 0) & gradient.all(axis=1), logp, -np.inf)
+    _evaluate(density, points, gradient, logp, compiled.user_data.ctypes.data)
+    return np.where(gradient.all(axis=1), logp, -np.inf)
+
+
+@kernel
+def _evaluate(
+    density: Any, points: np.ndarray, gradient: np.ndarray, logp: np.ndarray, data: int
+) -> None:
+    for i in range(len(points)):
+        if density(points.shape[1], points[i].ctypes, gradient[i].ctypes, logp[i:].ctypes, data):
+            logp[i] = -np.inf

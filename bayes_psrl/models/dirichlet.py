@@ -14,6 +14,8 @@ from ..tally import Evidence
 from .beliefs import Belief
 from .conjugate import Conjugate, ConjugateBelief, Parameters, refuse_data
 
+_CHUNK = 2**15  # numbers drawn at a time, so that the working copy stays in cache
+
 
 def concentration(name: str, value: ArrayLike, sign: str = "positive") -> Floats:
     """Checked shape parameters of gamma variates."""
@@ -76,7 +78,15 @@ class Dirichlet(Conjugate):
         return (prior[0] + data.counts,)
 
     def _draw(self, posterior: Parameters, who: Members, stream: int) -> Draws:
-        return {"transitions": gammas(posterior[0], who, stream, normalise=True)}
+        alpha, n = posterior[0], len(who.rows)
+        step = max(_CHUNK // alpha[0].size, 8)
+        if n <= step:
+            return {"transitions": gammas(alpha, who, stream, normalise=True)}
+        rows = np.empty((n, *alpha.shape[1:]))
+        for at in (slice(start, start + step) for start in range(0, n, step)):
+            some = Members(who.rows[at], who.seeds[at], who.smooth)
+            rows[at] = gammas(alpha, some, stream, normalise=True)
+        return {"transitions": rows}
 
     def _mean(self, posterior: Parameters) -> Draws:
         return {"transitions": posterior[0] / posterior[0].sum(-1, keepdims=True)}

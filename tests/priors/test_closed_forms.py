@@ -285,3 +285,9 @@ def test_parameters_are_private_and_frozen():
 def test_a_candidate_mdp_keeps_its_noise():
     mixture = Mixture([bp.MDP(ROWS[0], MEANS[0], reward_sd=3)])
     assert mixture.log_evidence(DATA) == Known(ROWS[0], MEANS[0], 3).log_evidence(DATA)
+
+
+def test_a_large_batch_holds_the_draws_of_its_seeds():
+    model = sized(Dirichlet(0.5), (20, 10))
+    singly = [model.sample_seeded([seed])["transitions"][0] for seed in range(21)]
+    np.testing.assert_array_equal(model.sample_seeded(np.arange(21))["transitions"], singly)

@@ -6,6 +6,7 @@ quantities that involve the data catches a posterior that ignores it, which plai
 """
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +20,10 @@ from .subject import Subject, one, same
 _NO_NOISE = "the reward noise is unknown: add simulate_rewards(), or an attribute noise_sd"
 
 
-def _against_data(name: str, group: Floats, centre: Floats, data: Experience) -> tuple[Floats, ...]:
+def _against_data(name: str, group: Floats, centre: Floats, data: Experience) -> tuple[Any, Any]:
     """Each draw's fit to the data, and each cell's direction from the prior to the data."""
     if name == "transitions":
-        fit = (data.counts * np.log(group + 1e-12)).sum((1, 2, 3))
+        fit: Any = (data.counts * np.log(group + 1e-12)).sum((1, 2, 3))
         return fit, np.sign(data.counts - data.visits[..., None] * centre)
     fit = -(data.visits * (group - data.reward_mean) ** 2).sum((1, 2))
     return fit, np.sign(data.visits * (data.reward_mean - centre))

@@ -33,7 +33,7 @@ CASES = {
     "40,000 episodes, S=A=5 H=10, 10 agents": (
         lambda: envs.RandomMDP(5, 5), 40_000, lambda x: (bp.Episodic(10, x), 10, 1),
     ),
-    "Taxi, 100 agents, H=50, 4 episodes": (taxi, 4, lambda x: (bp.Episodic(50, x), 100, 1)),
+    "4 episodes of Taxi, H=50, 100 agents": (taxi, 4, lambda x: (bp.Episodic(50, x), 100, 1)),
 }  # fmt: skip
 
 

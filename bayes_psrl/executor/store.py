@@ -29,7 +29,8 @@ class Store:
         job = next(iter(jobs.values()))
         world = fingerprint.of_world(job.env)
         setting = {"type": type(job.setting).__name__} | dataclasses.asdict(job.setting)
-        self.shared = {"seed": {"value": job.seed}, "setting": setting, "world": world.firm}
+        seed = {"value": job.seed}
+        self.shared: Manifest = {"seed": seed, "setting": setting, "world": world.firm}
         common = self.shared, world.variant, fingerprint.software()
         by_name = {name: job for (name, _), job in jobs.items()}
         self.learners = {name: fingerprint.of_learner(job) for name, job in by_name.items()}

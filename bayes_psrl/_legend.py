@@ -31,7 +31,7 @@ class Legend:
 
     def layout(self, allowed: Any, initial: Any) -> Layout:
         """Without ``initial``, states start as often as they were visited."""
-        start = self.visits if self.visits.any() else ~self.terminal
+        start: Any = self.visits if self.visits.any() else ~self.terminal
         start = start / start.sum()
         if initial is not None:
             given = self._per_state("initial", initial)

@@ -162,7 +162,7 @@ class Experience:
         pool(moments.reshape(-1, 3), other.moments.reshape(-1, 3).copy())
         rows = None
         if self.rows is not None and other.rows is not None:
-            rows = Rows(*map(np.concatenate, zip(self.rows, other.rows, strict=True)))
+            rows = Rows._make(map(np.concatenate, zip(self.rows, other.rows, strict=True)))
         counts, terminal = self.counts + other.counts, self.terminal
         terminal = other.terminal if terminal is None else terminal
         return dataclasses.replace(

@@ -60,7 +60,7 @@ def choose_actions(
         agent, s = int(request[_AGENT, i]), int(request[_STATE, i])
         own = table[agent]
         to_go = horizon - own[STEP] if horizon else 1
-        chosen, skip = masks[agent, min(to_go, depth[agent]) - 1], 0
+        chosen, skip = masks[agent, min(to_go, depth[agent]) - 1], np.int64(0)
         options = tied(chosen, s)
         if options > 1:
             skip = np.int64(derive(seed[0], ROLLOUT, agent, own[ACTS]) % np.uint64(options))

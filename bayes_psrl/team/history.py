@@ -2,8 +2,10 @@
 
 import array
 import dataclasses
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..experience import Experience
 
@@ -19,8 +21,9 @@ class History:
     """
 
     def __init__(self) -> None:
-        self.steps, self.rewards = np.empty((0, 3), np.int32), np.empty(0)
-        self.first = np.empty(0, bool)
+        self.steps: NDArray[Any] = np.empty((0, 3), np.int32)
+        self.rewards: NDArray[Any] = np.empty(0)
+        self.first: NDArray[Any] = np.empty(0, bool)
         self.length, self.calls = 0, array.array("Q")
 
     def reserve(self, more: int) -> None:

@@ -81,7 +81,7 @@ def read(path: Any, learner: BuiltIn) -> Crew:
     crew.table[:] = np.stack([data[f"agent_{name}"] for name in COLUMNS], axis=1)
     crew.policies.masks[..., : world.n_states] = data["policy"]
     crew.policies.depth[:] = data["policy_depth"]
-    crew.schedule.clock[0], crew.schedule.quota.flat = data["clock"], data["quota"]
+    crew.schedule.clock[0], crew.schedule.quota.flat[:] = data["clock"], data["quota"]
     crew.may_terminate, crew.sync = config["may_terminate"], config["sync"]
     crew.episodes, crew.mind = int(data["agent_episodes"].sum()), None
     return crew

@@ -29,6 +29,36 @@ if TYPE_CHECKING:
         summary,
     )
 
+__all__ = [
+    "MDP",
+    "Continuing",
+    "Episodic",
+    "Experience",
+    "ModelCheckError",
+    "Team",
+    "__version__",
+    "bounds",
+    "check_model",
+    "compare",
+    "envs",
+    "learners",
+    "load",
+    "models",
+    "planning",
+    "plot_comparison",
+    "plot_distribution",
+    "plot_posterior",
+    "plot_regret",
+    "plot_scaling",
+    "recommend",
+    "report",
+    "run",
+    "save",
+    "scaling",
+    "summary",
+    "to_arviz",
+]
+
 
 def __getattr__(name: str) -> Any:
     """Analysis loads on first use, since SciPy's statistics would double the time to import."""

@@ -100,7 +100,7 @@ class Evidence:
         self.keeps_rows |= rows
 
     def with_news(self, rows: Ints) -> list[int]:
-        return rows[self.fresh.visits.any(axis=(1, 2))[rows]].tolist()
+        return rows[self.fresh.visits[rows].any(axis=(1, 2))].tolist()
 
     def news(self, row: int) -> Experience:
         return self.fresh.experience(row, self.log.rows(row) if self.keeps_rows else None)

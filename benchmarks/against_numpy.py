@@ -26,7 +26,9 @@ def _job(S: int, A: int, setting: Any, n: int, R: int, noise: float = 0, prior: 
 
     if setting.horizon:
         length = f"K={setting.episodes} H={setting.horizon}"
-        theirs = timed(numpy_baseline.episodic, S, A, setting.episodes, setting.horizon, n, R, noise)
+        theirs = timed(
+            numpy_baseline.episodic, S, A, setting.episodes, setting.horizon, n, R, noise
+        )
     else:
         length = f"T={setting.steps}"
         theirs = timed(numpy_baseline.continuing, S, A, setting.steps, n, R, noise)

@@ -26,7 +26,9 @@ def _peers() -> Iterator[Callable[..., Timer]]:
     command = [_PYTHON, "-W", "ignore", str(Path(__file__).with_name("peers.py"))]
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peers,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as peers,
     ):
 
         @functools.cache
@@ -79,7 +81,11 @@ def learners() -> Iterator[Any]:
                 ("RLSVI", bp.learners.RLSVI(reward_range=(0, 1)), 100),
             ]:
                 theirs = {"rlberry": peer("rlberry_agent", world, f"{name}Agent", H, K)}
-                yield f"{name} S={S} A={A} K={K} H={H} R={R}", ours(world, learner, setting, R), theirs
+                yield (
+                    f"{name} S={S} A={A} K={K} H={H} R={R}",
+                    ours(world, learner, setting, R),
+                    theirs,
+                )
         world, setting = _random(10, 5, noise="bernoulli"), bp.Continuing(2000)
         for name, learner, R in [
             ("PSRL", psrl(1), 100),

@@ -62,7 +62,9 @@ def _low_halves(four: Four) -> Four:
 def more_words(seed: Any, stream: int, position: int, use: int) -> tuple[Four, Four]:
     """``words`` for this use and the next."""
     lanes = lane_numbers() + use * LANES
-    a, b = philox(seed, _counter(stream, position, lanes), _counter(stream, position, lanes + LANES))
+    a, b = philox(
+        seed, _counter(stream, position, lanes), _counter(stream, position, lanes + LANES)
+    )
     return _low_halves(a), _low_halves(b)
 
 
@@ -105,7 +107,7 @@ def children(seeds: Seeds, purpose: int, agents: Ints | int = 0, ticks: Ints | i
 
 def replicate_seeds(seed: int, start: int, stop: int) -> Seeds:
     """The seeds of a range of replicates, from a user's seed of any size."""
-    root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    root: Any = np.random.SeedSequence(seed).generate_state(1, np.uint64)
     return children(root, REPLICATE, np.arange(start, stop))
 
 

@@ -124,7 +124,7 @@ class Block:
             self._add_noise()
 
     def plan(self, agents: range, policies: Policies, base: int) -> None:
-        """Plan for these agents of each replicate that is due; agent ``base`` has the first slot."""
+        """Plan for these agents of each replicate that is due; slots start at agent ``base``."""
         due, seeded = self.schedule.due, self.player.seeded
         for first in range(agents.start, agents.stop, self.chunk):
             last = min(first + self.chunk, agents.stop)
@@ -166,7 +166,7 @@ class Block:
         log, fresh, active = self.evidence.log, self.evidence.fresh, self.schedule.active
         starts = self.schedule.clock[active, TIME]
         seeds = children(self.seeds[active], NOISE, 0, starts)
-        for row, start, seed in zip(active, starts, seeds, strict=True):
+        for row, start, seed in zip(active.tolist(), starts, seeds, strict=True):
             state, action, _, _ = log.rows(row)
             if not len(state):
                 continue

@@ -30,7 +30,7 @@ def _refill_normals(seed: Any, position: int, buffer: Floats) -> None:
 
 
 @helper
-def _uniform(seed: Any, position: int, buffer: Ints) -> tuple[int, int]:
+def _uniform(seed: Any, position: int, buffer: Ints) -> tuple[Any, int]:
     """A whole number below CERTAIN, and the next position."""
     if position & (BATCH - 1) == 0:
         _refill(seed, position, buffer)

@@ -1,11 +1,14 @@
 """What the frequentist baselines share: the empirical MDP, and the scale of rewards.
 
 Their bonuses are multiples of the range of mean rewards. A learner that is not told the range
-takes that of the averages seen so far, so shifting or scaling rewards changes nothing.
+takes that of the averages seen so far, which follows any shift or scaling of the rewards. But the
+first rewards seen may be the small ones, as in RiverSwim. So once a learner knows its surroundings,
+it allows for a range of ``headroom`` times the first that it saw. It halves the part still unseen,
+its *room*, with each visit to the least visited state: where all are easy to reach, none is left.
 """
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,6 +21,9 @@ from .._types import Bools, Floats, Ints
 from ..tally import Evidence
 from .protocol import BuiltIn, Player, Task
 
+_LOW, _SPAN, _ROOM, _CEILING, _UNSEEN, _WIDEST = range(6)
+_FAMILIAR = 30  # visits to the average state seen; until then, a state may be unseen by mere chance
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Baseline(BuiltIn):
@@ -25,27 +31,28 @@ class Baseline(BuiltIn):
 
     reward_range: tuple[float, float] | None = None
     scale: float | None = None
+    headroom: float = 100.0
+    theory: bool = False
+    known_rewards: bool = False
+
+    _tuned_scale: ClassVar[float]
+    _theory_scale: ClassVar[float] = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        vars(self).update(headroom=checks.number("headroom", self.headroom, 0, 1e6, "[]"))
         if self.scale is not None:
-            vars(self).update(scale=checks.number("scale", self.scale, 0, ends="[)"))
+            vars(self).update(scale=checks.number("scale", self.scale, 0, 1e6, "[]"))
         if self.reward_range is not None:
             ends = checks.finite("reward_range", self.reward_range)
             if ends.shape != (2,) or ends[0] >= ends[1]:
                 raise ValueError(f"reward_range must be (low, high) with low < high, not {ends}")
             vars(self).update(reward_range=tuple(ends.tolist()))
 
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelBased(Baseline):
-    """A baseline that has its theory's constants as an option."""
-
-    theory: bool = False
-    known_rewards: bool = False
-
-    def _scale(self, practical: float) -> float:
-        return (1.0 if self.theory else practical) if self.scale is None else self.scale
+    @property
+    def _scale(self) -> float:
+        default = self._theory_scale if self.theory else self._tuned_scale
+        return default if self.scale is None else self.scale
 
 
 @kernel
@@ -66,50 +73,67 @@ def _frequencies(counts: Floats, rows: Ints, out: Floats) -> None:
 
 
 @kernel
-def _ranges(moments: Floats, live: Bools, has_terminal: bool, rows: Ints, out: Floats) -> None:
+def _ranges(
+    moments: Floats, live: Bools, has_terminal: bool, headroom: float, rows: Ints, out: Floats
+) -> None:
     for row in rows:
         low, high = (0.0, 0.0) if has_terminal else (np.inf, -np.inf)
+        fewest, familiarity = np.inf, 0.0
         for s in range(live.shape[0]):
+            visits, is_live = 0.0, False
             for a in range(live.shape[1]):
+                is_live |= live[s, a]
                 if live[s, a] and moments[row, s, a, VISITS]:
-                    low, high = (
-                        min(low, moments[row, s, a, MEAN]),
-                        max(high, moments[row, s, a, MEAN]),
-                    )
+                    visits += moments[row, s, a, VISITS]
+                    mean = moments[row, s, a, MEAN]
+                    low, high = min(low, mean), max(high, mean)
+            fewest = min(fewest, visits if is_live else np.inf)
+            familiarity += visits - _FAMILIAR if visits else 0.0
         if low >= high:  # all rewards look alike, so any unit serves
             low = low if low == high else 0.0
             high = low + max(1.0, abs(low))
-        out[0, row], out[1, row] = low, high
+        elif out[_WIDEST, row] == 0:
+            out[_WIDEST, row] = headroom * (high - low)
+        span = high - low
+        unseen = max(0.0, out[_WIDEST, row] - span) if familiarity >= 0 else 0.0
+        room = unseen * 0.5**fewest
+        out[_LOW, row], out[_SPAN, row], out[_UNSEEN, row] = low, span, unseen
+        out[_ROOM, row], out[_CEILING, row] = room, high + span + room
 
 
 class Estimator(Player):
-    """Keeps ``low`` and ``high`` [B, 1, 1], the ends of each replicate's range of rewards."""
+    """Keeps, as [B, 1, 1], what each replicate takes its rewards to be.
+
+    They range over ``span`` from ``low``. Unless that is ``certain``, the span may yet grow by
+    ``unseen``, of which ``room`` is still hoped for, and ``ceiling``, the most that a pair may pay,
+    lies a span and the room above the highest.
+    """
 
     def __init__(
         self, learner: Any, task: Task, evidence: Evidence, rewards: Floats | None
     ) -> None:
         self.learner, self.task, self.data = learner, task, evidence.pooled
-        self.scratch, self.ends = Scratch(), np.zeros((2, evidence.size))
-        self.low, self.high = self.ends[..., None, None]
-        self.known, self.moments = rewards is not None, self.data.moments
-        if rewards is not None:
-            self.moments = np.stack([np.ones_like(rewards), rewards, rewards], axis=-1)
-        self.rewards = self.moments[..., MEAN]
+        self.planner, self.scratch = task._planner(), Scratch()
+        self.limits = np.zeros((6, evidence.size))
+        self.low, self.span, self.room, self.ceiling, self.unseen, _ = self.limits[..., None, None]
+        self.known = rewards is not None
+        self.rewards = self.data.reward_mean if rewards is None else rewards
+        self.certain = self.known or learner.reward_range is not None
         if learner.reward_range:
-            low, high = learner.reward_range
-            ended = [0.0] * bool(task.terminal.any())  # a terminal state pays 0
-            self.low[:], self.high[:] = min([low, *ended]), max([high, *ended])
+            ends = [*learner.reward_range, *[0.0] * bool(task.terminal.any())]  # a terminal pays 0
+            self.low[:], self.span[:] = min(ends), max(ends) - min(ends)
+        elif rewards is not None:
+            moments = np.stack([np.ones_like(rewards), rewards, rewards], axis=-1)
+            self._measure(np.ascontiguousarray(moments), 0.0, np.arange(evidence.size))
+        self.ceiling[:] = self.low + self.span
+
+    def _measure(self, moments: Floats, headroom: float, rows: Ints) -> None:
+        layout = self.task.layout
+        _ranges(moments, layout.live, len(layout.terminals) > 0, headroom, rows, self.limits)
 
     def update(self, rows: Ints) -> None:
-        if not self.learner.reward_range:
-            layout = self.task.layout
-            _ranges(self.moments, layout.live, len(layout.terminals) > 0, rows, self.ends)
-
-    def ceiling(self, rows: Ints) -> Floats:
-        """The most that a pair may pay: with a range that is only estimated, more than any has."""
-        if self.learner.reward_range or self.known:
-            return self.high[rows]
-        return 2 * self.high[rows] - self.low[rows]
+        if not self.certain:
+            self._measure(self.data.moments, self.learner.headroom, rows)
 
     def frequencies(self, rows: Ints) -> Floats:
         tiles = self.scratch("tiles", (len(rows), *self.data.tiles.shape[1:]), np.float64)

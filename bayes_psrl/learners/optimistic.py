@@ -1,7 +1,7 @@
-"""Optimistic posterior sampling: Algorithm 5 of Chen et al. (2022), Agrawal and Jia (2017) at n = 1.
+"""Optimistic posterior sampling: Algorithm 5 of Chen et al. (2022).
 
-Each epoch draws psi rows for every pair, and plans on the extended MDP in which choosing an action
-includes choosing one of its rows.
+At n = 1 it is the algorithm of Agrawal and Jia (2017). Each epoch draws psi rows for every pair,
+and plans on the extended MDP in which choosing an action includes choosing one of its rows.
 """
 
 import dataclasses

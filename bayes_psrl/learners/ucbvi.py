@@ -15,15 +15,14 @@ from .._types import Bools, Floats, Ints
 from ..planning.batch import Policies
 from ..planning.bellman import back_up_terminals, backup, centre, choose, clear, maximise
 from ..tally import Evidence
-from .estimates import Estimator, ModelBased, in_tile_order
+from .estimates import Baseline, Estimator, in_tile_order
 from .protocol import Player, Task
 
-_PRACTICAL_SCALE = 0.03
 _BOUNDLESS = 1e200  # a bonus that always reaches the cap, yet leaves forbidden pairs at -inf
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class UCBVI(ModelBased):
+class UCBVI(Baseline):
     """Q = min(cap, r + P V + bonus), in episodes only. One plan for the team.
 
     With k steps to go, the cap is k times the highest reward, and the bonus is ``scale`` times the
@@ -31,6 +30,7 @@ class UCBVI(ModelBased):
 
     Args:
         reward_range: (low, high) of the mean rewards; by default estimated from the data.
+        headroom: an estimated range may yet grow to this many times the first one seen.
         scale: by default a tuned value, or 1 with ``theory``.
         theory: use the bonus 7 H log(5 S A T / delta) / sqrt(N), with T the team's steps in all.
         known_rewards, replan: as in ``PSRL``.
@@ -38,6 +38,7 @@ class UCBVI(ModelBased):
 
     delta: float = 0.05
     _settings = ("episodic",)
+    _tuned_scale = 0.03
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,7 +46,7 @@ class UCBVI(ModelBased):
 
     def bonus(self, visits: Floats, horizon: int, steps: float | Floats) -> tuple[Floats, Floats]:
         """(b, c) such that the bonus with k steps to go is b + c k, as a share of the range."""
-        scale, n = self._scale(_PRACTICAL_SCALE), np.maximum(1, visits)
+        scale, n = self._scale, np.maximum(1, visits)
         if not self.theory:
             return scale / np.sqrt(n), scale / n
         log = np.log(5 * n.shape[-2] * n.shape[-1] * steps / self.delta)
@@ -58,17 +59,17 @@ class UCBVI(ModelBased):
 class _Capped(Estimator):
     def plan(self, who: Members, slots: Ints, policies: Policies) -> None:
         rows, task = who.rows, self.task
-        visits, span = self.data.visits[rows], self.high[rows] - self.low[rows]
+        visits, span = self.data.visits[rows], self.span[rows]
         steps = task.n_agents * task.steps if task.steps else 1 + visits.sum((1, 2), keepdims=True)
         fixed, growing = self.learner.bonus(visits, task.horizon, steps)
-        live, untried, ceiling = task.layout.live, visits == 0, self.ceiling(rows)
+        live, untried, ceiling = task.layout.live, visits == 0, self.ceiling[rows]
         tiles = self.frequencies(rows)
         capped_induction(
             tiles, np.where(untried, ceiling, self.rewards[rows]),
             in_tile_order(live * np.where(untried, _BOUNDLESS, span * fixed)),
-            in_tile_order(live * span * growing), ceiling.ravel(), task.allowed,
-            task.layout.terminals, slots, *policies,
-            self.scratch("work", task._planner().work_shape(tiles), np.float64),
+            in_tile_order(live * (span + self.room[rows]) * growing), ceiling.ravel(),
+            task.allowed, task.layout.terminals, slots, *policies,
+            self.scratch("work", self.planner.work_shape(tiles), np.float64),
         )  # fmt: skip
 
 

@@ -16,36 +16,37 @@ from .._types import Bools, Floats, Ints
 from ..planning.batch import Policies
 from ..planning.bellman import back_up_terminals, backup, centre, choose, clear, maximise, settle
 from ..tally import Evidence
-from .estimates import Estimator, ModelBased, in_tile_order
+from .estimates import Baseline, Estimator, in_tile_order
 from .protocol import Player, Task
 
-_PRACTICAL_SCALE = 0.05
 _DAMPING = 0.1  # the share of its old value that a state keeps, so that cycles die out
 _MOST_SWEEPS = 100_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class UCRL2(ModelBased):
+class UCRL2(Baseline):
     """Optimism by extended value iteration; in episodes, over the horizon. One plan for the team.
 
     Args:
         reward_range: (low, high) of the mean rewards; by default estimated from the data.
+        headroom: an estimated range may yet grow to this many times the first one seen.
         scale: multiplies the confidence widths; by default a tuned value, or 1 with ``theory``.
-        theory: use the widths of the regret bound, which hold with probability 1 - ``delta``.
+        theory: leave the widths as in the regret bound, which holds with probability 1 - ``delta``.
         known_rewards, replan: as in ``PSRL``.
     """
 
     delta: float = 0.05
+    _tuned_scale = 0.02
 
     def __post_init__(self) -> None:
         super().__post_init__()
         vars(self).update(delta=checks.number("delta", self.delta, 0, 1))
 
     def widths(self, visits: Floats) -> tuple[Floats, Floats]:
-        """For ``visits[..., S, A]``: the L1 radii of rows, and reward bonuses as shares of range."""
+        """For ``visits[..., S, A]``: L1 radii of rows, and reward bonuses as shares of range."""
         S, A = visits.shape[-2:]
         log = np.log(2 * A / self.delta * np.maximum(1, visits.sum((-2, -1), keepdims=True)))
-        shrink = self._scale(_PRACTICAL_SCALE) / np.sqrt(np.maximum(1, visits))
+        shrink = self._scale / np.sqrt(np.maximum(1, visits))
         return np.sqrt(14 * S * log) * shrink, np.sqrt(3.5 * (log + np.log(S))) * shrink
 
     def _player(self, task: Task, evidence: Evidence, rewards: Floats | None) -> Player:
@@ -54,16 +55,16 @@ class UCRL2(ModelBased):
 
 class _Optimist(Estimator):
     def plan(self, who: Members, slots: Ints, policies: Policies) -> None:
-        rows, layout, planner = who.rows, self.task.layout, self.task._planner()
-        visits, span = self.data.visits[rows], self.high[rows] - self.low[rows]
+        rows, layout, planner = who.rows, self.task.layout, self.planner
+        visits, span = self.data.visits[rows], self.span[rows]
         radius, bonus = self.learner.widths(visits)
         rewards, untried = self.rewards[rows], visits == 0
         if not self.known:
             rewards = np.minimum(
-                np.where(untried, np.inf, rewards + span * bonus), self.ceiling(rows)
+                np.where(untried, np.inf, rewards + span * bonus), self.ceiling[rows]
             )
         movable = in_tile_order(np.where(untried, 1, radius / 2))
-        accuracy = span[:, 0, 0] / np.sqrt(1 + visits.sum((1, 2))) * 0.1
+        accuracy = span[:, 0, 0] / np.sqrt(1 + visits.sum((1, 2)))
         tiles = self.frequencies(rows)
         extended_value_iteration(
             tiles, rewards, movable, accuracy, layout.allowed, layout.terminals, planner.restart,

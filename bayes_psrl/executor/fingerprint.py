@@ -104,7 +104,8 @@ def _walk(world: MDP) -> Experience:
             reward = float(rng.random() < reward)
         rows.append((state, action, reward + world.reward_sd[state, action] * rng.normal(), to))
         state = to
-    return Experience.from_arrays(*np.reshape(rows, (-1, 4)).T, n_states=S, n_actions=A)
+    columns = np.array(rows, np.float64).reshape(-1, 4).T
+    return Experience.from_arrays(*columns, n_states=S, n_actions=A)
 
 
 @functools.cache

@@ -34,7 +34,7 @@ class Progress(event.Listener):
 
                     self.bar = tqdm(
                         total=self.total, initial=self.done, unit=" steps", unit_scale=True,
-                        leave=False, mininterval=0.2,
+                        leave=False, mininterval=1,
                     )  # fmt: skip
 
     def on_start(self, compile_event: event.Event) -> None:

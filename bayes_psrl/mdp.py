@@ -54,8 +54,24 @@ class Layout:
         return Layout, (*self.shape, self.initial, self.allowed, self.terminal)
 
 
+class HasLayout:
+    """Gives the size of a ``layout`` its own names."""
+
+    layout: Layout
+
+    @property
+    def n_states(self) -> int:
+        """S."""
+        return self.layout.n_states
+
+    @property
+    def n_actions(self) -> int:
+        """A."""
+        return self.layout.n_actions
+
+
 @dataclasses.dataclass(frozen=True, init=False, eq=False, repr=False)
-class MDP:
+class MDP(HasLayout):
     """An immutable, validated MDP. As an environment, it is the distribution with one world.
 
     Args:
@@ -113,23 +129,8 @@ class MDP:
             allowed=layout.allowed,
             terminal=layout.terminal,
             noise=noise,
-            _layout=layout,
+            layout=layout,
         )
-
-    @property
-    def layout(self) -> Layout:
-        """The size, masks and start, which is all that learners are told."""
-        return vars(self)["_layout"]
-
-    @property
-    def n_states(self) -> int:
-        """S."""
-        return self.transitions.shape[0]
-
-    @property
-    def n_actions(self) -> int:
-        """A."""
-        return self.transitions.shape[1]
 
     @functools.cached_property
     def mean_rewards(self) -> Floats:

@@ -15,7 +15,7 @@ from .._compiled.tiles import aligned, pack, tile_shape, unpack
 from .._compiled.variates import Members, fill_gammas, normals
 from .._types import Draws, Floats, Seeds
 from ..experience import Experience
-from ..mdp import MDP, Layout, Noise
+from ..mdp import MDP, HasLayout, Layout, Noise
 from ..models.beliefs import Gate, is_all_closed_form
 from ..models.beta import Beta
 from ..models.protocol import PARTS, Model, condition, members, payer, payoffs, require
@@ -44,10 +44,8 @@ class Worlds(NamedTuple):
         )
 
 
-class Distribution(abc.ABC):
+class Distribution(HasLayout, abc.ABC):
     """A distribution of worlds that share one size and one set of masks."""
-
-    layout: Layout
 
     @abc.abstractmethod
     def _draw(self, seeds: Seeds) -> Worlds:
@@ -55,16 +53,6 @@ class Distribution(abc.ABC):
 
     def _for_replicates(self, seeds: Seeds) -> Worlds:
         return self._draw(children(seeds, WORLD))
-
-    @property
-    def n_states(self) -> int:
-        """S."""
-        return self.layout.n_states
-
-    @property
-    def n_actions(self) -> int:
-        """A."""
-        return self.layout.n_actions
 
     def sample(self, rng: np.random.Generator | int | None = None) -> MDP:
         """A random world."""

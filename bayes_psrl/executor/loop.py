@@ -19,7 +19,7 @@ from . import truth
 from .job import Job, recorded_steps, stride
 from .rollout import BATCH, roll, settle_rewards
 
-Outcome = dict[str, Floats]  # by variable of the results; the first axis runs over replicates
+Outcome = dict[str, Any]  # by variable of the results; the first axis runs over replicates
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 

@@ -61,6 +61,7 @@ def solve(worlds: Worlds, layout: Layout, horizon: int | None) -> tuple[Tables, 
     planner.solve(worlds.tiles, worlds.rewards, slots, policies, details)
     values = details.values[slots, policies.depth - 1]
     gain: Floats
+    optimum: Floats
     if horizon:
         values += (horizon - policies.depth)[:, None] * details.gain
         gain, optimum = np.zeros(m), (values * worlds.initial).sum(axis=1)

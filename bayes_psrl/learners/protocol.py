@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from .._compiled.variates import Members
 from .._types import Bools, Floats, Ints
 from ..experience import Experience
-from ..mdp import Layout
+from ..mdp import HasLayout, Layout
 from ..planning.batch import Planner, Policies
 from ..tally import Evidence
 from .schedule import Replan, checked, resolved
 
 
 @dataclasses.dataclass(frozen=True)
-class Task:
+class Task(HasLayout):
     """What a learner is told before it starts. ``horizon`` is None in the continuing setting, and
     ``steps``, the number that each agent will take, is None in a ``Team``."""
 
@@ -25,16 +25,6 @@ class Task:
     n_agents: int
     horizon: int | None
     steps: int | None
-
-    @property
-    def n_states(self) -> int:
-        """S."""
-        return self.layout.n_states
-
-    @property
-    def n_actions(self) -> int:
-        """A."""
-        return self.layout.n_actions
 
     @property
     def allowed(self) -> Bools:

@@ -5,6 +5,7 @@ takes that of the averages seen so far, which follows any shift or scaling of th
 first rewards seen may be the small ones, as in RiverSwim. So once a learner knows its surroundings,
 it allows for a range of ``headroom`` times the first that it saw. It halves the part still unseen,
 its *room*, with each visit to the least visited state: where all are easy to reach, none is left.
+The room also halves with every few tries of all pairs seen, as the rest may be out of reach.
 """
 
 import dataclasses
@@ -23,6 +24,7 @@ from .protocol import BuiltIn, Player, Task
 
 _LOW, _SPAN, _ROOM, _CEILING, _UNSEEN, _WIDEST = range(6)
 _FAMILIAR = 30  # visits to the average state seen; until then, a state may be unseen by mere chance
+_PATIENCE = 5  # tries of every pair within reach that halve the room
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -78,17 +80,18 @@ def _ranges(
 ) -> None:
     for row in rows:
         low, high = (0.0, 0.0) if has_terminal else (np.inf, -np.inf)
-        fewest, familiarity = np.inf, 0.0
+        fewest, least_tried, familiarity = np.inf, np.inf, 0.0
         for s in range(live.shape[0]):
-            visits, is_live = 0.0, False
+            visits, least = 0.0, np.inf
             for a in range(live.shape[1]):
-                is_live |= live[s, a]
+                least = min(least, moments[row, s, a, VISITS] if live[s, a] else np.inf)
                 if live[s, a] and moments[row, s, a, VISITS]:
                     visits += moments[row, s, a, VISITS]
                     mean = moments[row, s, a, MEAN]
                     low, high = min(low, mean), max(high, mean)
-            fewest = min(fewest, visits if is_live else np.inf)
-            familiarity += visits - _FAMILIAR if visits else 0.0
+            fewest = min(fewest, visits if least < np.inf else np.inf)
+            if visits:
+                least_tried, familiarity = min(least_tried, least), familiarity + visits - _FAMILIAR
         if low >= high:  # all rewards look alike, so any unit serves
             low = low if low == high else 0.0
             high = low + max(1.0, abs(low))
@@ -96,7 +99,7 @@ def _ranges(
             out[_WIDEST, row] = headroom * (high - low)
         span = high - low
         unseen = max(0.0, out[_WIDEST, row] - span) if familiarity >= 0 else 0.0
-        room = unseen * 0.5**fewest
+        room = unseen * 0.5 ** (fewest + least_tried / _PATIENCE)
         out[_LOW, row], out[_SPAN, row], out[_UNSEEN, row] = low, span, unseen
         out[_ROOM, row], out[_CEILING, row] = room, high + span + room
 

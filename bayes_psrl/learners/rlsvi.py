@@ -49,9 +49,9 @@ class RLSVI(Baseline):
 class _Perturbed(Estimator):
     def update(self, rows: Ints) -> None:
         super().update(rows)
-        visits, task = self.data.visits, self.task
-        episode = 1 + visits.sum((1, 2), keepdims=True) // task.horizon
-        beta = self.learner.beta(*task.layout.shape, task.horizon, episode)
+        visits, horizon = self.data.visits, self.planner.horizon
+        episode = 1 + visits.sum((1, 2), keepdims=True) // horizon
+        beta = self.learner.beta(*self.task.layout.shape, horizon, episode)
         shrink = 1 / np.sqrt(visits + 1)
         room = np.where(visits > 0, self.room * shrink, self.unseen)
         self.sd = np.sqrt(beta) * shrink * (self.span + room)

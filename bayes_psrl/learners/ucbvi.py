@@ -36,6 +36,7 @@ class UCBVI(Baseline):
         known_rewards, replan: as in ``PSRL``.
     """
 
+    headroom: float = 1000.0
     delta: float = 0.05
     _settings = ("episodic",)
     _tuned_scale = 0.03

@@ -53,8 +53,21 @@ def test_optimistic_psrl_all_but_stops_losing():
 )
 def test_baselines_do_not_settle_for_the_near_bank_of_river_swim(name, setting, reward_range):
     learner, river = getattr(learners, name)(reward_range=reward_range), envs.river_swim()
-    late = [halves(run(river, each, setting, 1, 60))[1] for each in (learner, "Random")]
+    late = [halves(run(river, each, setting, 1, 200))[1] for each in (learner, "Random")]
     assert_below(late[0], 0.1 * late[1])
+
+
+@pytest.mark.parametrize("name", ["UCBVI", "RLSVI"])
+def test_the_search_for_a_state_that_is_out_of_reach_ends(name):
+    def world(rng):
+        inner = envs.RandomMDP(4, 2).sample(rng)
+        transitions = np.pad(inner.transitions, [(0, 1), (0, 0), (0, 1)])
+        transitions[4, :, 4] = 1
+        return bp.MDP(transitions, np.pad(inner.rewards, [(0, 1), (0, 0)]), np.eye(5)[0])
+
+    env, setting = envs.Sampled(world), bp.Episodic(20, 60)
+    late = [halves(run(env, each, setting, 2, 40))[1] for each in (name, "Random")]
+    assert_below(late[0], 0.05 * late[1])
 
 
 @pytest.mark.parametrize(

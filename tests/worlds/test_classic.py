@@ -64,7 +64,7 @@ def test_parallel_chains_are_worth_the_best_of_their_ends():
         world = env.world(replicate)
         theta = world.rewards[world.reward_sd == 1]
         assert len(theta) == np.count_nonzero(world.rewards) == 10
-        assert results.optimum[replicate] == pytest.approx(theta.max())
+        assert results.optimum[replicate].item() == pytest.approx(theta.max())
         assert value(world, 4) == pytest.approx(0, abs=1e-12)
     expected = integrate.quad(lambda x: 1 - stats.norm.cdf(x / sd).prod(), -60, 90)[0] - 60
     assert abs(results.optimum.mean() - expected) < 4 * stats.sem(results.optimum.values)

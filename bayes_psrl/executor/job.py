@@ -83,14 +83,15 @@ class Job:
         return 20 * self.n_agents * self.longest_stretch
 
     def block_size(self, replicates: int, workers: int) -> int:
-        """As many replicates as fill a chunk; fewer if that gives each worker a fair share."""
-        drawn = self.cells * min(self.policies, self.chunk)
-        most = min(_CHUNK_CELLS // drawn, _BLOCK_BYTES // (self.replicate_bytes + self.log_bytes))
+        """As many replicates as stay in cache; fewer if that gives each worker a fair share.
+
+        Threads queue for the GIL between kernels, so with several, longer kernels pay better.
+        """
+        touched = self.cells * (min(self.policies, self.chunk) + 3) + 512  # draws, tally, the rest
+        cached = _CHUNK_CELLS * min(4, workers**2) // touched
+        most = min(cached, _BLOCK_BYTES // (self.replicate_bytes + self.log_bytes))
         blocks = math.ceil(replicates / max(1, most))
-        if (
-            replicates * drawn >= _CHUNK_CELLS // 2
-            or replicates * self.log_bytes >= _BLOCK_BYTES // 8
-        ):
+        if replicates * (touched + self.log_bytes // 64) >= _CHUNK_CELLS // 2:
             blocks = workers * math.ceil(blocks / workers)
         return math.ceil(replicates / blocks)
 

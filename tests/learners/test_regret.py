@@ -30,7 +30,7 @@ GRID = [
 
 @pytest.mark.parametrize(("name", "S", "A", "setting"), GRID, ids=str)
 def test_learners_learn_and_gain_from_a_team(name, S, A, setting):
-    env, replicates = envs.RandomMDP(S, A), 40
+    env, replicates = envs.RandomMDP(S, A), 400 if (S, A, setting) == TABLE_1[1] else 40
     results = run(env, name, setting, [1, 10, 100], replicates)
     one, ten, hundred = results.regret.isel(step=-1).values
     assert_below(ten, one)
@@ -82,6 +82,37 @@ def test_seed_sampling_lowers_the_floor(rows, replicates):
         assert (results.rounds[0] <= 2 * results.rounds[1]).all()
         logs.append(np.log(psrl.mean() / seed.mean()))
     assert np.exp(np.mean(logs)) > 4
+
+
+class Wrapped:
+    """A user's model that offers seeded draws."""
+
+    def __init__(self, inner):
+        self.inner, self.sample, self.sample_seeded = inner, inner.sample, inner.sample_seeded
+
+    def condition(self, experience):
+        return Wrapped(self.inner.condition(experience))
+
+
+SHIFTS = np.broadcast_to((np.arange(3)[:, None, None] + np.arange(3)) % 3, (3, 4, 3))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        (models.Dirichlet(0.1), models.NormalGamma(0, 1, 3, 1)),
+        (models.Dirichlet(1), models.Beta(0.5, 0.5)),
+        (models.TiedDirichlet(np.ones(3), SHIFTS), models.Normal()),
+        (models.Dirichlet(1), models.Mixture([models.Normal(0, 1), models.Normal(1, 2)])),
+        (models.Dirichlet(1), Wrapped(models.Normal())),
+    ],
+)
+def test_seed_sampling_gains_with_every_kind_of_seeded_prior(parts):
+    prior = models.Independent(*parts)
+    env = envs.FromPrior(prior, 3, 4, reward_sd=1 if isinstance(parts[1], Wrapped) else None)
+    team = {"seed": learners.SeedSampling(prior), "psrl": learners.PSRL(prior)}
+    seed, psrl = final(env, team, bp.Episodic(20, 2), 50, 20)
+    assert_below(seed, 0.7 * psrl)
 
 
 def bipolar_priors(N):

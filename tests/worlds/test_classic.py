@@ -60,14 +60,15 @@ def test_bipolar_chain_pays_at_either_end(n):
 def test_parallel_chains_are_worth_the_best_of_their_ends():
     env, sd = envs.parallel_chains(), np.sqrt(100 + np.arange(1, 11))
     results = bp.run(env, learners.Random(), bp.Episodic(5, 1), replicates=1000)
+    optima = results.optimum.values.ravel()
     for replicate in range(3):
         world = env.world(replicate)
         theta = world.rewards[world.reward_sd == 1]
         assert len(theta) == np.count_nonzero(world.rewards) == 10
-        assert results.optimum[replicate].item() == pytest.approx(theta.max())
+        assert optima[replicate] == pytest.approx(theta.max())
         assert value(world, 4) == pytest.approx(0, abs=1e-12)
     expected = integrate.quad(lambda x: 1 - stats.norm.cdf(x / sd).prod(), -60, 90)[0] - 60
-    assert abs(results.optimum.mean() - expected) < 4 * stats.sem(results.optimum.values)
+    assert abs(optima.mean() - expected) < 4 * stats.sem(optima)
 
 
 @pytest.mark.parametrize(

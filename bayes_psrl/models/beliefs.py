@@ -16,6 +16,7 @@ from .._compiled.lanes import LANES, load, store
 from .._compiled.philox import generator
 from .._compiled.tiles import Scratch, locate, tile_shape
 from .._compiled.variates import Members
+from .._promises import unaffected
 from .._types import Bools, Draws, Floats, Ints
 from ..experience import Experience
 from ..mdp import Layout
@@ -148,10 +149,30 @@ class Adaptor(Belief):
         self.evidence, self.name, self.gate = evidence, type(model).__name__, Gate(evidence.layout)
         self.whole_team = hasattr(model, "sample_with_diagnostics")
         self.salt = np.uint64(stream * 0x9E3779B97F4A7C15 % 2**64)
+        self.trusted = self.whole_team  # chains are too dear for a spot check
 
     def update(self, rows: Ints) -> None:
         for row in self.evidence.with_news(rows):
-            self.posteriors[row] = condition(self.posteriors[row], self.evidence.news(row))
+            step = condition if self.trusted else self._condition_watched
+            self.posteriors[row] = step(self.posteriors[row], self.evidence.news(row))
+
+    def _condition_watched(self, model: Model, experience: Experience) -> Model:
+        """The first update. All replicates start from this model, so it must not change."""
+        source, layout = f"{self.name}.sample()", self.evidence.layout
+
+        def look(rng: np.random.Generator) -> list[Floats]:
+            return [
+                x[0, layout.live] for x in shaped(source, model.sample(1, rng), 1, layout).values()
+            ]
+
+        mutation = (
+            f"{self.name}.condition() changed the model, so replicates would share their data: "
+            "return a new one, and avoid += on its arrays"
+        )
+        with unaffected(look, source, mutation):
+            posterior = condition(model, experience)
+        self.trusted = True
+        return posterior
 
     def draw(self, who: Members) -> Draws:
         seeds = who.seeds ^ self.salt

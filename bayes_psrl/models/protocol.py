@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .. import _checks as checks
+from .._promises import explain_missing_rows
 from .._types import Draws, Floats
 from ..experience import Experience
 from ..mdp import Layout
@@ -55,7 +56,11 @@ def offers(model: Any, method: str) -> bool:
 
 def condition(model: Model, experience: Experience) -> Model:
     """``model.condition``, refusing a result that is no model."""
-    posterior = model.condition(experience)
+    try:
+        posterior = model.condition(experience)
+    except (AttributeError, TypeError) as error:
+        explain_missing_rows(error, model, experience)
+        raise
     if not hasattr(posterior, "sample"):
         raise TypeError(
             f"{type(model).__name__}.condition() must return the posterior, as a new model, "

@@ -13,6 +13,7 @@ from .. import _checks as checks
 from .._compiled.philox import WORLD, children, generator, replicate_seeds, seeds_from
 from .._compiled.tiles import aligned, pack, tile_shape, unpack
 from .._compiled.variates import Members, fill_gammas, normals
+from .._promises import repeatable
 from .._types import Draws, Floats, Seeds
 from ..experience import Experience
 from ..mdp import MDP, HasLayout, Layout, Noise
@@ -197,8 +198,15 @@ class Sampled(Distribution):
     make: Callable[[np.random.Generator], MDP]
 
     def __post_init__(self) -> None:
+        if not callable(self.make):
+            raise TypeError(f"Sampled takes a function make(rng) -> MDP, not {self.make!r:.60}")
+        repeatable(self._contents, "the function given to Sampled")
         example = self._made(np.random.default_rng(0))
         vars(self).update(layout=example.layout, _traits=_traits(example))
+
+    def _contents(self, rng: np.random.Generator) -> list[Floats]:
+        mdp = self._made(rng)
+        return [mdp.transitions, mdp.rewards, mdp.initial, mdp.reward_sd]
 
     def _made(self, rng: np.random.Generator) -> MDP:
         mdp = self.make(rng)
@@ -245,5 +253,9 @@ def as_distribution(env: Any) -> Distribution:
         return Single(env)
     raise TypeError(
         f"env must be a bp.MDP or a distribution of worlds from bayes_psrl.envs, not {env!r:.80}; "
-        "envs.Sampled wraps a function of your own, and envs.from_gymnasium an environment"
+        + (
+            "call it to get one, or wrap a function make(rng) -> MDP in envs.Sampled"
+            if callable(env)
+            else "envs.from_gymnasium converts a Gymnasium environment"
+        )
     )

@@ -8,6 +8,7 @@ import numpy as np
 from .. import _checks as checks
 from .._compiled.philox import generator
 from .._compiled.variates import Members
+from .._promises import explain_missing_rows, unaffected
 from .._types import Floats, Ints
 from ..models.beliefs import by_replicate
 from ..planning.batch import Policies
@@ -45,16 +46,43 @@ class _CustomPlayer(Player):
         self.learner, self.task, self.evidence = learner, task, evidence
         self.name = type(learner).__name__
         self.states = [learner.start(task) for _ in range(evidence.size)]
+        self.asked = 1  # the number of agents in the latest call of policies()
+        self.trusted = task.steps is None  # a Team has no other replicate to disturb
 
     def update(self, rows: Ints) -> None:
         for row in self.evidence.with_news(rows):
-            state = self.learner.update(self.states[row], self.evidence.news(row))
-            if state is None and self.states[row] is not None:
-                raise TypeError(f"{self.name}.update() must return the state, but returned None")
-            self.states[row] = state
+            (self._update if self.trusted else self._update_watched)(row)
+
+    def _update(self, row: int) -> None:
+        news = self.evidence.news(row)
+        try:
+            state = self.learner.update(self.states[row], news)
+        except (AttributeError, TypeError) as error:
+            explain_missing_rows(error, self.learner, news)
+            raise
+        if state is None and self.states[row] is not None:
+            raise TypeError(f"{self.name}.update() must return the state, but returned None")
+        self.states[row] = state
+
+    def _update_watched(self, row: int) -> None:
+        """The first update, which must not reach the policies of teams that have seen nothing."""
+        bystanders = [self.learner.start(self.task) for _ in range(4)]
+
+        def look(rng: np.random.Generator) -> list[Floats]:
+            scores = self.learner.policies(bystanders.pop(), self.asked, rng)
+            return [self._checked(scores, self.asked)[..., self.task.layout.live]]
+
+        mutation = (
+            f"{self.name}.update() changed the policies of another replicate: keep all that "
+            "changes in the state, not on self, and let start() make a new state each time"
+        )
+        with unaffected(look, f"{self.name}.policies()", mutation):
+            self._update(row)
+        self.trusted = True
 
     def plan(self, who: Members, slots: Ints, policies: Policies) -> None:
         for row, start, stop in by_replicate(who.rows):
+            self.asked = stop - start
             scores = self.learner.policies(
                 self.states[row], stop - start, generator(who.seeds[start])
             )

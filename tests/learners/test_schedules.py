@@ -18,12 +18,14 @@ class Recorder:
 
     def start(self, task):
         self.n = task.n_agents
+        return "spare" if self.plans else None  # a run spot-checks a learner on spare states
 
     def update(self, state, experience):
         self.pairs += (experience.rows.state * A + experience.rows.action).tolist()
 
     def policies(self, state, n, rng):
-        self.plans.append(len(self.pairs) // self.n)
+        if state is None:
+            self.plans.append(len(self.pairs) // self.n)
         return rng.random((n, S, A))
 
 

@@ -51,7 +51,8 @@ class _Sampler(Player):
             missing = "rewards" if "transitions" in mdps else "transitions"
             part = "Normal()" if "transitions" in mdps else "Dirichlet()"
             raise ValueError(
-                f'the prior {self.prior!r:.80} draws no "{missing}": add a part for them, as in '
+                f'the prior {self.prior!r:.80} draws no "{missing}": return them from sample() '
+                "under that name, or add a part for them, as in "
                 f"models.Independent(prior, models.{part})"
             )
         self.planner.solve(mdps["transitions"], mdps["rewards"], slots, policies)

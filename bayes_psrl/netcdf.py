@@ -57,6 +57,11 @@ def save(results: xr.Dataset, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
     """Read what ``save`` wrote into memory, exactly as it was. No code in a file is ever run."""
     path = Path(path).expanduser()
+    if path.is_dir():
+        raise IsADirectoryError(
+            f"{path} is a folder, but load reads a file that save wrote. For the results in a "
+            "store, call bp.run with it again"
+        )
     path.open("rb").close()  # a missing file is not a damaged one
     try:
         results = xr.load_dataset(path, engine="h5netcdf").drop_encoding()

@@ -25,6 +25,11 @@ def through(dataset, folder):
     return bp.load(folder / "results.nc")
 
 
+def test_a_folder_is_not_taken_for_a_file(tmp_path):
+    with pytest.raises(IsADirectoryError, match=r"store, call bp\.run"):
+        bp.load(tmp_path)
+
+
 def assert_exact(loaded, dataset):
     xr.testing.assert_identical(loaded, dataset)
     for name, variable in dataset.variables.items():

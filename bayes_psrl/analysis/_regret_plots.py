@@ -30,7 +30,7 @@ def plot_regret(
     variable: str = "regret",
     total: bool = False,
     prob: float = 0.95,
-    bounds: Sequence[Bound] = (),
+    bounds: Bound | Sequence[Bound] = (),
 ) -> Axes:
     """Plot mean regret over time, with pointwise confidence bands.
 
@@ -55,7 +55,7 @@ def plot_regret(
     if banded:
         entries.append((f"{100 * prob:g}% CI of the mean", _style.band_key()))
     sizes, steps = np.unique([cell.n_agents for cell in cells]), cells[0].steps
-    for i, bound in enumerate(bounds):
+    for i, bound in enumerate(_listed(bounds)):
         for rank, n in enumerate(sizes):
             style = _bound_style(i) | {"linestyle": _style.dashes(rank, len(sizes))}
             ax.plot(steps, bound(steps, n, total=total), markevery=_sparse(len(steps)), **style)
@@ -74,7 +74,7 @@ def plot_scaling(
     step: int | None = None,
     total: bool = False,
     prob: float = 0.95,
-    bounds: Sequence[Bound] = (),
+    bounds: Bound | Sequence[Bound] = (),
 ) -> Axes:
     """Plot mean regret against team size, with confidence intervals and the theory's 1/√n.
 
@@ -102,7 +102,7 @@ def plot_scaling(
         theory = starts.min() * (grid / grid[0]) ** (0.5 if total else -0.5)
         label = "∝ √n" if total else "∝ 1/√n"
         entries.append((label, ax.plot(grid, theory, ":", color=_style.GREY, label=label)[0]))
-    for i, bound in enumerate(bounds):
+    for i, bound in enumerate(_listed(bounds)):
         values = bound(cells[0].steps[-1] if step is None else step, grid, total=total)
         line = ax.plot(grid, values, markevery=_sparse(len(grid)), **_bound_style(i))[0]
         entries.append((bound.label, line))
@@ -203,6 +203,10 @@ def _line_styles(
         if np.isfinite(n):
             entries.append((_team_label(n), _style.line_key(linestyle=dash, lw=1.2)))
     return styles, entries
+
+
+def _listed(bounds: Bound | Sequence[Bound]) -> Sequence[Bound]:
+    return [bounds] if isinstance(bounds, Bound) else bounds
 
 
 def _bound_style(index: int) -> dict[str, Any]:

@@ -136,6 +136,12 @@ def test_bounds_follow_the_paper():
 
 
 @pytest.mark.parametrize("plot", PLOTS[:2])
+def test_one_bound_needs_no_list(noisy, plot):
+    bound = bounds.episodic(5, 5, 10)
+    assert bound.label in keys(plot(noisy(), bounds=bound))
+
+
+@pytest.mark.parametrize("plot", PLOTS[:2])
 def test_bounds_are_laid_over_plots_with_their_caveats(noisy, plot):
     exact, order = bounds.episodic(5, 5, 10), bounds.episodic_dirichlet(5, 5, 10)
     ax = plot(noisy(), bounds=[exact, order], total=True)

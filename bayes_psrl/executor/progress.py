@@ -38,10 +38,16 @@ class Progress(event.Listener):
                     )  # fmt: skip
 
     def on_start(self, compile_event: event.Event) -> None:
-        ours = compile_event.data["dispatcher"].__module__.startswith(__name__.partition(".")[0])
+        kernel = compile_event.data["dispatcher"]
+        ours = kernel.__module__.startswith(__name__.partition(".")[0])
         if ours and self.visible and not self.compiling:
             self.compiling = True
-            print("bayes_psrl: compiling kernels; later runs will reuse them", file=sys.stderr)
+            outlook = (
+                "later runs will reuse them"
+                if kernel.stats.cache_path
+                else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+            )
+            print(f"bayes_psrl: compiling kernels; {outlook}", file=sys.stderr)
 
     def on_end(self, compile_event: event.Event) -> None:
         self.shown_at = time.monotonic() + _QUIET_SECONDS

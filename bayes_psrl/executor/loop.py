@@ -74,7 +74,7 @@ class Block:
         layout, n, horizon = job.env.layout, job.n_agents, job.setting.horizon
         self.seeds = replicate_seeds(job.seed, replicates.start, replicates.stop)
         worlds = job.env._for_replicates(self.seeds)
-        tables, self.optimum = truth.solve(worlds, layout, horizon)
+        tables, self.optimum = truth.solve(worlds, layout, job.setting)
         self.noise: Any = worlds.noise if tables.noise == truth.DEFERRED else None
 
         self.evidence = evidence = Evidence(size, layout)

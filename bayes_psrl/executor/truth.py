@@ -10,6 +10,7 @@ from .._types import Bools, Floats, Ints
 from ..envs.distributions import Worlds
 from ..mdp import Layout
 from ..planning.batch import Details, Planner, Policies
+from ..settings import Setting
 
 NOISELESS, GAUSSIAN, BERNOULLI, DEFERRED = range(4)  # deferred rewards come from a user's function
 CERTAIN = 2**31  # probabilities are whole multiples of 1 / CERTAIN
@@ -52,9 +53,32 @@ def _tabulate(tiles: Floats, initial: Floats, terminal: Bools, restart: bool, ou
                         row[to] = out[i, -1, to] if restart else CERTAIN * (to >= s)
 
 
-def solve(worlds: Worlds, layout: Layout, horizon: int | None) -> tuple[Tables, Floats]:
+@kernel
+def _drop_vast_bias(
+    rewards: Floats, allowed: Bools, gain: Floats, steps: int, bias: Floats, gaps: Floats
+) -> None:
+    """Count regret as gain less mean reward where the bias spans more than a run could lose.
+
+    The mean is the same. Through the bias, it would rest on jumps too rare for a run to see.
+    """
+    n_states, n_actions = allowed.shape
+    for i in range(len(rewards)):
+        low, high, least, most = np.inf, -np.inf, np.inf, -np.inf
+        for s in range(n_states):
+            least, most = min(least, bias[i, s]), max(most, bias[i, s])
+            for a in range(n_actions):
+                if allowed[s, a]:
+                    low, high = min(low, rewards[i, s, a]), max(high, rewards[i, s, a])
+        if most - least > steps * (high - low):
+            for s in range(n_states):
+                bias[i, s] = 0
+                for a in range(n_actions):
+                    gaps[i, 0, a, s] = gain[i] - rewards[i, s, a]
+
+
+def solve(worlds: Worlds, layout: Layout, setting: Setting) -> tuple[Tables, Floats]:
     """The tables of these worlds, and the optimum of each: an episode's value, or the gain."""
-    m, (S, A) = len(worlds.tiles), layout.shape
+    m, (S, A), horizon = len(worlds.tiles), layout.shape, setting.horizon
     slots, policies = np.arange(m), Policies.empty(m, layout, horizon)
     details = Details.empty(m, layout, horizon)
     planner = Planner(layout, horizon, restart=horizon is None)
@@ -67,6 +91,7 @@ def solve(worlds: Worlds, layout: Layout, horizon: int | None) -> tuple[Tables, 
         gain, optimum = np.zeros(m), (values * worlds.initial).sum(axis=1)
     else:
         gain = optimum = _single_gain(worlds, layout, details.gain)
+        _drop_vast_bias(worlds.rewards, layout.allowed, gain, setting.steps, values, details.gaps)
 
     thresholds = aligned((m, S * A + 1, padded(S)), np.uint32)
     _tabulate(worlds.tiles, worlds.initial, layout.terminal, horizon is None, thresholds)

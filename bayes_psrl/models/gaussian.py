@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as checks
+from .._checks import LARGEST_REWARD
 from .._compiled.jit import kernel
 from .._compiled.moments import MEAN, VISITS
 from .._compiled.variates import Members, gammas, normals
@@ -14,6 +15,7 @@ from .conjugate import Conjugate, Parameters
 from .dirichlet import concentration
 
 _LEAST_PRECISION = 1e-40  # keeps draws finite under a shape so small that the gamma underflows
+_LARGEST_RATIO = 1e100  # of prior sd to noise sd; it keeps the weight of the data finite
 
 
 def gaussian_rewards(draw: Draws, sd: Any, state: Ints, action: Ints, rng: Any) -> Floats:
@@ -35,7 +37,8 @@ def _shrink(mean: Floats, sd: Floats, noise_sd: Floats, moments: Floats, out: Fl
     for i in range(len(moments)):
         for s in range(mean.shape[0]):
             for a in range(mean.shape[1]):
-                weight = moments[i, s, a, VISITS] * (sd[s, a] / noise_sd[s, a]) ** 2
+                ratio = min(sd[s, a] / noise_sd[s, a], _LARGEST_RATIO)
+                weight = moments[i, s, a, VISITS] * ratio**2
                 left = 1 / (1 + weight)  # the prior's share of the posterior precision
                 out[0, i, s, a] = left * (mean[s, a] + weight * moments[i, s, a, MEAN])
                 out[1, i, s, a] = sd[s, a] * np.sqrt(left)
@@ -137,7 +140,8 @@ class NormalGamma(Conjugate):
         gamma = gammas(shape[..., None], who, stream, normalise=False)[..., 0]
         noise_sd = np.sqrt(rate[who.rows] / np.maximum(gamma, _LEAST_PRECISION))
         z = normals(np.zeros_like(mean), count**-0.5, who, stream)
-        return {"rewards": mean[who.rows] + noise_sd * z, "noise_sd": noise_sd}
+        rewards = (mean[who.rows] + noise_sd * z).clip(-LARGEST_REWARD, LARGEST_REWARD)
+        return {"rewards": rewards, "noise_sd": noise_sd}
 
     def _mean(self, posterior: Parameters) -> Draws:
         from scipy.special import poch

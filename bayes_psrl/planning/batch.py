@@ -12,6 +12,7 @@ from .._types import Floats, Ints
 from ..mdp import Layout
 from .bellman import WORD
 from .exact import improve
+from .induction import induct
 from .iteration import iterate
 
 
@@ -106,7 +107,12 @@ class Planner:
             self.discount, self.tolerance, slots, *policies, *details,
             *(self._rooms.get(threading.get_ident()) or self._room(rewards, tiles.dtype)),
         )  # fmt: skip
-        if unsolved:
+        if unsolved and self.horizon:
+            induct(
+                tiles, rewards, layout.allowed, layout.terminal, self.horizon, slots, *policies,
+                np.empty((2, tiles.shape[1] * LANES)),
+            )  # fmt: skip
+        elif unsolved:
             n = layout.n_states + (self.discount < 1)
             improve(
                 tiles if rows is None else pack(rows[None]), rewards, layout.allowed,

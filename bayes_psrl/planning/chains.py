@@ -135,7 +135,11 @@ def evaluate(matrices: Floats, vectors: Floats, order: Ints) -> bool:
 
     for k in range(n):
         if k < censored:
-            gain[k] = gain[n - 1] + gain_apart[k, n - 1]
+            root = n - 1
+            for other in range(censored, n - 1):  # the nearest, since a vast gain costs digits
+                if abs(gain_apart[k, other]) < abs(gain_apart[k, root]):
+                    root = other
+            gain[k] = gain[root] + gain_apart[k, root]
         cost[k] = reward[order[k]] - gain[k]
     _accumulate(entry, leave, censored, cost)
     _spread(chain, censored, cost, size, bias_apart)

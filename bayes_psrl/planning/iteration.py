@@ -19,8 +19,11 @@ from .bellman import (
     settle,
     write_gaps,
 )
+from .induction import blurred
 
 _PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
+_FORGOTTEN = 40  # a discount shrinks errors by exp(-40) in 40 / (1 - discount) sweeps
+_MOST_SWEEPS = 1e6  # that a tolerance is waited for
 _SHIFT, _OFFSET, _RUNNING = range(3)  # true rewards are r + shift, and true values v + offset
 
 
@@ -46,9 +49,12 @@ def iterate(
     """
     n_states, n_actions = rewards.shape[1:]
     copies, absorbing = n_actions // allowed.shape[1], len(terminals) > 0 and len(restart) == 0
-    sweeps = horizon if horizon else 2**62 if tolerance else _PATIENCE + n_states
+    sweeps = horizon if horizon else _PATIENCE + n_states
+    if tolerance:  # rounding can keep the values of a periodic chain moving for ever
+        sweeps += int(min(_FORGOTTEN / (1 - discount), _MOST_SWEEPS))
     if rows is not None and not horizon:
         sweeps *= n_actions  # each is that much cheaper
+    checked = copies == 1 and not len(values)  # plans on draws, whose rewards may be wild
     clear(work)
     unsolved = 0
     for first in range(0, len(slots), len(work)):
@@ -85,8 +91,11 @@ def iterate(
                     continue
                 slot, stage = index(slots[first + j]), k if horizon else 0
                 choose(q, best, allowed.shape, copies, masks[slot, stage])
-                depth[slot] = stage + 1 if horizon or done else 0
-                unsolved += not (horizon or done)
+                solved = horizon > 0 or done
+                if checked and not stage and blurred(rewards[first + j], masks[slot, 0]):
+                    solved, levels[j, _RUNNING], running = False, 0, running - (not done)
+                depth[slot] = stage + 1 if solved else 0
+                unsolved += not solved
                 if len(gaps):
                     write_gaps(q, best, gaps[slot, stage])
                 if len(values):

@@ -19,7 +19,7 @@ from ..experience import Experience
 from ..mdp import MDP, HasLayout, Layout, Noise
 from ..models.beliefs import Gate, is_all_closed_form
 from ..models.beta import Beta
-from ..models.protocol import PARTS, Model, condition, members, payer, payoffs, require
+from ..models.protocol import PARTS, Model, condition, live_draw, members, payer, payoffs, require
 
 
 class Worlds(NamedTuple):
@@ -130,6 +130,10 @@ class FromPrior(Distribution):
         require(prior, "condition", "sample", purpose="the prior")
         layout = Layout(n_states, n_actions, initial, allowed, terminal)
         sized = condition(prior, Experience.empty(*layout.shape))
+        if not is_all_closed_form(sized) and not any(
+            hasattr(part, "sample_with_diagnostics") for part in members(sized)
+        ):
+            repeatable(functools.partial(live_draw, sized, layout), "the prior given to FromPrior")
         if reward_sd is None:
             require(sized, "simulate_rewards", purpose="FromPrior, unless given a reward_sd,")
         else:

@@ -5,6 +5,7 @@ one replicate at a time.
 """
 
 import abc
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,7 +22,7 @@ from .._types import Bools, Draws, Floats, Ints
 from ..experience import Experience
 from ..mdp import Layout
 from ..tally import Evidence
-from .protocol import Model, check_draw, condition, shaped
+from .protocol import Model, check_draw, condition, live_draw, shaped
 
 _PROTOCOL = ("condition", "sample", "sample_seeded", "mean", "log_evidence", "simulate_rewards")
 
@@ -158,18 +159,12 @@ class Adaptor(Belief):
 
     def _condition_watched(self, model: Model, experience: Experience) -> Model:
         """The first update. All replicates start from this model, so it must not change."""
-        source, layout = f"{self.name}.sample()", self.evidence.layout
-
-        def look(rng: np.random.Generator) -> list[Floats]:
-            return [
-                x[0, layout.live] for x in shaped(source, model.sample(1, rng), 1, layout).values()
-            ]
-
+        look = functools.partial(live_draw, model, self.evidence.layout)
         mutation = (
             f"{self.name}.condition() changed the model, so replicates would share their data: "
             "return a new one, and avoid += on its arrays"
         )
-        with unaffected(look, source, mutation):
+        with unaffected(look, f"{self.name}.sample()", mutation):
             posterior = condition(model, experience)
         self.trusted = True
         return posterior

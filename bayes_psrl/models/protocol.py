@@ -100,6 +100,12 @@ def shaped(source: str, draws: Any, n: int, layout: Layout) -> Draws:
     return found
 
 
+def live_draw(model: Model, layout: Layout, rng: np.random.Generator) -> list[Floats]:
+    """One draw's transitions and rewards, at the pairs that can yield data."""
+    draws = shaped(f"{type(model).__name__}.sample()", model.sample(1, rng), 1, layout)
+    return [part[0, layout.live] for part in draws.values()]
+
+
 def check_draw(source: str, draw: Draws, layout: Layout) -> None:
     """Raise, naming the place, unless one draw is valid at every pair that can yield data."""
     try:

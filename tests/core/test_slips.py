@@ -107,6 +107,8 @@ def test_what_the_protocols_allow_is_not_refused():
 def test_worlds_must_come_from_the_generator_given():
     with pytest.raises(ValueError, match="Sampled gave different results for one seed"):
         envs.Sampled(lambda rng: WORLD.sample())
+    with pytest.raises(ValueError, match="FromPrior gave different results for one seed"):
+        envs.FromPrior(psrl(OwnGenerator()).prior, 3, 2, reward_sd=1)
     with pytest.raises(TypeError, match="Sampled takes a function"):
         envs.Sampled(WORLD.sample(0))
     with pytest.raises(TypeError, match="call it to get one"):

@@ -84,7 +84,7 @@ class Planner:
         m, S, A = rewards.shape
         pairs = padded(S * A)
         group = max(1, min(8, m, _FIRST_LEVEL_CACHE // (pairs * S * dtype.itemsize)))
-        room = aligned((group, 5, pairs + LANES), dtype), np.empty((group, 3))
+        room = aligned((group, 6, pairs + LANES), dtype), np.empty((group, 3))
         return self._rooms.setdefault(threading.get_ident(), room)
 
     def solve(

@@ -7,7 +7,7 @@ errors are proportional to the value at hand and a common offset in the rewards 
 
 import numpy as np
 
-from .._compiled.jit import helper, index, outlined
+from .._compiled.jit import helper, index
 from .._compiled.lanes import (
     LANES,
     cast,
@@ -19,7 +19,6 @@ from .._compiled.lanes import (
     load,
     maximum,
     store,
-    total,
     where,
 )
 from .._types import Bools, Floats, Ints
@@ -86,33 +85,6 @@ def backup(tiles: Floats, r: Floats, discount: float, v: Floats, q: Floats) -> N
         for s in range(n_states):
             a = fma(load(tiles, t * stride + s * LANES), v[s], a)
         store(q, t * LANES, fma(a, discount, load(r, t * LANES)))
-
-
-@outlined
-def lazy_backup(rows: Floats, discount: float, work: Floats) -> None:
-    """``backup`` for one large MDP, from ``rows[S, A, S]``, skipping pairs that cannot be best.
-
-    Since the last sweep, no q rose by more than v did at most, and no best value fell by more than
-    v did at most (Hastings' test). A skipped pair keeps that upper bound in place of its q.
-    """
-    n_states, n_actions, _ = rows.shape
-    r, q, v, best, last = work[0], work[1], work[2], work[3], work[4]
-    rise, fall, end = -np.inf, np.inf, n_states - LANES
-    for s in range(n_states):
-        change, last[s] = discount * (v[s] - last[s]), v[s]
-        rise, fall = max(rise, change), min(fall, change)
-    overlap = where(lane_numbers() < -n_states % LANES, 0, load(v, end))
-    for s in range(n_states):
-        enough = best[s] + fall - 4 * rounding(q) * (abs(best[s]) + abs(fall))
-        for a in range(n_actions):
-            pair = index(a * n_states + s)
-            q[pair] += rise
-            if q[pair] >= enough:
-                row = rows[s, a]
-                expected = load(row, end) * overlap
-                for at in range(0, end, LANES):
-                    expected = fma(load(row, at), load(v, at), expected)
-                q[pair] = r[pair] + discount * total(expected)
 
 
 @helper

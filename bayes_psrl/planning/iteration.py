@@ -14,12 +14,12 @@ from .bellman import (
     centre,
     choose,
     clear,
-    lazy_backup,
     maximise,
     settle,
     write_gaps,
 )
 from .induction import blurred
+from .large import lazy_backup, leap
 
 _PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
 _FORGOTTEN = 40  # a discount shrinks errors by exp(-40) in 40 / (1 - discount) sweeps
@@ -74,6 +74,8 @@ def iterate(
                     if rows is None:
                         backup(tiles[first + j], r, discount, v, q)
                     else:
+                        if not horizon:
+                            leap(n_states, work[j])
                         lazy_backup(rows, discount, work[j])
                     back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
             for j in range(group):

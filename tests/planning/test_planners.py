@@ -61,6 +61,15 @@ def test_planners_match_linear_programs(mdp):
     assert_allclose(gain + bias, backed_up, atol=1e-8)
 
 
+@pytest.mark.parametrize("stay", [0.9, 0.998, 1 - 1e-7])
+def test_a_sticky_world_has_the_gain_of_the_world_that_it_slows(stay):
+    world = bp.envs.RandomMDP(70, 3).sample(1)
+    sticky = bp.MDP((1 - stay) * world.transitions + stay * np.eye(70)[:, None], world.rewards)
+    assert_allclose(planning.average_reward(sticky).gain, oracles.gain_by_lp(world), atol=1e-7)
+    values = planning.discounted(sticky, 0.99).values
+    assert_allclose(values, (world.rewards + 0.99 * sticky.transitions @ values).max(1), atol=1e-10)
+
+
 @given(oracles.mdps((2, 6), kinds=PLAIN))
 def test_diameter_matches_a_linear_program(mdp):
     assert planning.diameter(mdp) == pytest.approx(oracles.diameter_by_lp(mdp), rel=1e-6)

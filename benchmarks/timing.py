@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 Timer = Callable[[], float]  # does the job once, and returns the seconds that it took
 Section = Callable[[], Iterator[tuple[str, Timer, dict[str, Timer]]]]  # job, ours, theirs by name
 
-_SECONDS_A_JOB, _LEAST_TURNS, _MOST_TURNS = 1.0, 3, 200
+_SECONDS_A_JOB, _VERY_LONG = 1.0, 4.0
+_LEAST_TURNS, _MOST_TURNS = 3, 200
 
 
 def timed(job: Callable[..., object], *args: object, **kwargs: object) -> Timer:
@@ -20,10 +21,10 @@ def timed(job: Callable[..., object], *args: object, **kwargs: object) -> Timer:
 
 
 def race(timers: list[Timer]) -> list[float]:
-    """The best time of each. The first turn warms up, and so never is the best."""
+    """The best time of each, over three turns or more; or over one, if their side is very long."""
     best = [timer() for timer in timers]
     deadline = time.perf_counter() + _SECONDS_A_JOB
-    for turn in range(1, _MOST_TURNS):
+    for turn in range(1, _MOST_TURNS if min(best[1:]) < _VERY_LONG else 1):
         if turn >= _LEAST_TURNS and time.perf_counter() > deadline:
             break
         best = [min(old, timer()) for old, timer in zip(best, timers, strict=True)]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numba
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from .._version import __version__
+from ..settings import Setting
 from .describe import describe, prior_matches
 from .job import Job, recorded_steps
 from .loop import Outcome
@@ -59,37 +59,30 @@ class Results:
             "n_agents": self.sizes,
             "replicates": self.replicates,
         }
-        names = [*_MEANINGS, *sorted(self.arrays.keys() - _MEANINGS.keys())]
-        variables: dict[str, Any] = {
-            name: xr.Variable(DIMS[: x.ndim], x, _described(name), fastpath=True)
-            for name in names
-            for x in [self.arrays[name]]
-        }
         matches = [prior_matches(job.env, learner) for learner in self.learners.values()]
-        variables["prior_matches_world"] = "learner", np.array(matches)
-        labels = (
-            np.array(self.names, object),
-            self.sizes,
-            np.arange(self.replicates),
-            recorded_steps(job.setting),
-        )
-        attrs = {
+        names = (*_MEANINGS, *sorted(self.arrays.keys() - _MEANINGS.keys()))
+        frame = _frame(tuple(self.names), tuple(self.sizes), self.replicates, job.setting, names)
+        results = frame.copy(data=self.arrays | {"prior_matches_world": np.array(matches)})
+        results.attrs = {
             "config": json.dumps(config),
             "seed": json.dumps(job.seed),
             "versions": _versions(),
         }
-        return xr.Dataset(variables, _coordinates(labels), attrs)
+        return results
 
 
-def _described(name: str) -> dict[str, str]:
-    return {"description": _MEANINGS[name]} if name in _MEANINGS else {}
-
-
-def _coordinates(labels: Any) -> xr.Coordinates:
-    """Built from indexes, since xarray's own inference would be a third of a small run."""
-    indexes: Any = {
-        dim: xr.indexes.PandasIndex(pd.Index(x, x.dtype, False, dim), dim, x.dtype, fastpath=True)
-        for dim, x in zip(DIMS, map(np.asarray, labels), strict=True)
-    }
-    variables = {dim: index.create_variables()[dim] for dim, index in indexes.items()}
-    return xr.Coordinates(variables, indexes)
+@functools.lru_cache(maxsize=8)
+def _frame(
+    learners: tuple[str, ...], sizes: tuple[int, ...], replicates: int, setting: Setting,
+    names: tuple[str, ...],
+) -> xr.Dataset:  # fmt: skip
+    """The Dataset without its numbers. Building one is half the cost of a very small run."""
+    labels = np.array(learners, object), list(sizes), np.arange(replicates), recorded_steps(setting)
+    variables: dict[str, Any] = {}
+    for name in names:
+        rank = 4 if name.endswith("regret") and name in _MEANINGS else 3
+        empty = np.broadcast_to(np.nan, [len(axis) for axis in labels[:rank]])
+        about = {"description": _MEANINGS[name]} if name in _MEANINGS else {}
+        variables[name] = DIMS[:rank], empty, about
+    variables["prior_matches_world"] = "learner", np.zeros(len(learners), bool)
+    return xr.Dataset(variables, dict(zip(DIMS, labels, strict=True)))

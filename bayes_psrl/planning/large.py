@@ -3,7 +3,19 @@
 import numpy as np
 
 from .._compiled.jit import index, outlined
-from .._compiled.lanes import LANES, fma, lane_numbers, load, total, where
+from .._compiled.lanes import (
+    LANES,
+    as_bits,
+    cast,
+    fabs,
+    fma,
+    lane_numbers,
+    load,
+    lowest_bit,
+    store,
+    total,
+    where,
+)
 from .._types import Floats
 from .bellman import rounding
 
@@ -24,17 +36,21 @@ def lazy_backup(rows: Floats, discount: float, work: Floats) -> None:
         change, last[s] = discount * (v[s] - last[s]), v[s]
         rise, fall = max(rise, change), min(fall, change)
     overlap = where(lane_numbers() < -n_states % LANES, 0, load(v, end))
-    for s in range(n_states):
-        enough = best[s] + fall - 4 * rounding(q) * (abs(best[s]) + abs(fall))
+    for first in range(0, n_states, LANES):
+        real, lowest = lane_numbers() < n_states - first, load(best, first) + fall
+        enough = lowest - 4 * rounding(q) * (fabs(load(best, first)) + abs(fall))
         for a in range(n_actions):
-            pair = index(a * n_states + s)
-            q[pair] += rise
-            if q[pair] >= enough:
-                row = rows[s, a]
+            at = a * n_states + first
+            bound = load(q, at) + where(real, cast(rise, q.dtype), 0)
+            store(q, at, bound)
+            hopeful = as_bits(real & (bound >= enough))
+            while hopeful:
+                j, hopeful = index(lowest_bit(hopeful)), hopeful & (hopeful - 1)
+                row = rows[index(first + j), a]
                 expected = load(row, end) * overlap
-                for at in range(0, end, LANES):
-                    expected = fma(load(row, at), load(v, at), expected)
-                q[pair] = r[pair] + discount * total(expected)
+                for to in range(0, end, LANES):
+                    expected = fma(load(row, to), load(v, to), expected)
+                q[index(at + j)] = r[index(at + j)] + discount * total(expected)
 
 
 @outlined

@@ -1,7 +1,7 @@
 """From a results Dataset to the tables and figures of a paper.
 
 The replicate is the unit of inference: the agents of a team share a world and their data, so they
-are never counted as independent. Matplotlib is loaded by the first plot, not by this import.
+are never counted as independent.
 """
 
 from bayes_psrl.analysis import bounds

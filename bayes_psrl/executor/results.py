@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from .._version import __version__
@@ -77,7 +78,8 @@ def _frame(
     names: tuple[str, ...],
 ) -> xr.Dataset:  # fmt: skip
     """The Dataset without its numbers. Building one is half the cost of a very small run."""
-    labels = np.array(learners, object), list(sizes), np.arange(replicates), recorded_steps(setting)
+    named = pd.Index(learners, dtype=object)  # not every Python string is valid UTF-8
+    labels = named, list(sizes), np.arange(replicates), recorded_steps(setting)
     variables: dict[str, Any] = {}
     for name in names:
         rank = 4 if name.endswith("regret") and name in _MEANINGS else 3

@@ -15,6 +15,10 @@ from .loop import Outcome, play
 Key = tuple[str, int]  # (learner, n_agents)
 Tick = Callable[[int], object]
 
+# Once glibc has freed a buffer this large, it keeps smaller ones for the next block to reuse,
+# instead of returning them to the system and faulting them in again.
+np.empty(30 * 2**20, np.uint8)
+
 
 class Piece(NamedTuple):
     """Some replicates of one job."""
@@ -43,9 +47,6 @@ def play_all(pieces: Sequence[Piece], threads: int, tick: Tick) -> Finished:
     Threads take whole blocks. The last few blocks of large teams would leave some of them idle, so
     those are played one at a time, with the threads taking squads.
     """
-    # Once glibc has freed a buffer this large, it keeps smaller ones for the next block to reuse,
-    # instead of returning them to the system and faulting them in again.
-    np.empty(30 * 2**20, np.uint8)
     large = [i for i, piece in enumerate(pieces) if len(piece.job.squads) > 1]
     shared_out = large[len(large) - len(large) % threads :]
     if threads == 1 or (len(pieces) == 1 and not shared_out):

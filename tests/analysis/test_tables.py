@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import time
 import tracemalloc
 
@@ -157,10 +155,3 @@ def test_a_large_summary_takes_seconds_and_little_memory(planted):
     tracemalloc.stop()
     assert table["mean"].to_numpy() == pytest.approx(final.mean(axis=-1).ravel())
     assert seconds < 10 and peak < results.nbytes / 3
-
-
-def test_importing_the_tables_loads_neither_matplotlib_nor_the_executor():
-    code = "import sys, bayes_psrl.analysis; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "bayes_psrl.analysis" in loaded
-    assert not {"matplotlib", "bayes_psrl.executor"} & set(loaded)

@@ -83,12 +83,9 @@ class Job:
         return 20 * self.n_agents * self.longest_stretch
 
     def block_size(self, replicates: int, workers: int) -> int:
-        """As many replicates as stay in cache; fewer if that gives each worker a fair share.
-
-        Threads queue for the GIL between kernels, so with several, longer kernels pay better.
-        """
+        """As many replicates as stay in cache; fewer if that gives each worker a fair share."""
         touched = self.cells * (min(self.policies, self.chunk) + 3) + 512  # draws, tally, the rest
-        cached = _CHUNK_CELLS * min(4, workers**2) // touched
+        cached = _CHUNK_CELLS // touched
         most = min(cached, _BLOCK_BYTES // (self.replicate_bytes + self.log_bytes))
         blocks = math.ceil(replicates / max(1, most))
         if replicates * (touched + self.log_bytes // 64) >= _CHUNK_CELLS // 2:

@@ -19,7 +19,7 @@ from .target import Target
 
 CHAINS = 8
 # Warm-up steps, draws per effective draw wanted, and the acceptance rate to aim for.
-EFFORTS = ((40, 4, 0.8), (100, 12, 0.9), (300, 40, 0.95), (600, 120, 0.99))
+EFFORTS = ((40, 5, 0.8), (100, 12, 0.9), (300, 40, 0.95), (600, 120, 0.99))
 SEPARATE_MODES = 1.2  # an R-hat that longer chains will not mend
 
 _Doubles = ctypes.POINTER(ctypes.c_double)

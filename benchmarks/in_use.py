@@ -4,8 +4,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import bayes_psrl as bp
 
@@ -29,6 +32,10 @@ bp.run(bp.envs.RandomMDP(5, 5), bp.learners.PSRL(), bp.Episodic(10, 20), n_agent
 
 def threads() -> Iterator[Any]:
     """Two threads beside one"""
+    matrices = [np.ones((400, 400))] * 100
+    with ThreadPoolExecutor(2) as pool:  # a shared machine may not have two whole cores to give
+        one, two = (timed(lambda m=m: list(m(np.dot, matrices, matrices))) for m in (map, pool.map))
+        yield "control: matrix products", two, {"one thread": one}
     for S, A, setting, n, R in [
         (20, 10, bp.Episodic(75, 30), 10, 200),
         (5, 5, bp.Episodic(10, 20), 10, 2000),

@@ -32,9 +32,12 @@ bp.run(bp.envs.RandomMDP(5, 5), bp.learners.PSRL(), bp.Episodic(10, 20), n_agent
 
 def threads() -> Iterator[Any]:
     """Two threads beside one"""
-    matrices = [np.ones((400, 400))] * 100
+
+    def products(spread: Any) -> float:
+        return sum(spread(lambda x: (x @ x)[0, 0], [np.ones((400, 400))] * 100))
+
     with ThreadPoolExecutor(2) as pool:  # a shared machine may not have two whole cores to give
-        one, two = (timed(lambda m=m: list(m(np.dot, matrices, matrices))) for m in (map, pool.map))
+        one, two = timed(products, map), timed(products, pool.map)
         yield "control: matrix products", two, {"one thread": one}
     for S, A, setting, n, R in [
         (20, 10, bp.Episodic(75, 30), 10, 200),

@@ -30,6 +30,7 @@ from bayes_psrl.models.pymc import PyMC
 
 S, A = 5, 3
 STEPS = 300  # observations per update
+UPDATES = 25  # in one turn, so that the few that need a second try count at their rate
 
 
 def flat_dirichlet(n_states, n_actions):
@@ -90,10 +91,12 @@ def by_update(prior, data, draws, rng):
     return result.get("transitions", result.get("rewards"))
 
 
-def timed(function, *arguments):
+def timed(function, *arguments, calls=1):
+    """The mean time of a call, and the draws of the last."""
     start = time.process_time()
-    draws = function(*arguments)
-    return time.process_time() - start, draws
+    for _ in range(calls):
+        draws = function(*arguments)
+    return (time.process_time() - start) / calls, draws
 
 
 def cost(runs):
@@ -112,7 +115,7 @@ def measure(build, agents, repeats, rng):
     by_pm_sample(build, data, {**lean, "tune": 10}, rng)
     runs = {"ours": [], "lean": []}
     for _ in range(repeats):
-        runs["ours"].append(timed(by_update, prior, data, agents, rng))
+        runs["ours"].append(timed(by_update, prior, data, agents, rng, calls=UPDATES))
         runs["lean"].append(timed(by_pm_sample, build, data, lean, rng))
     runs["ours, all"] = [timed(by_update, prior, data, 4000, rng)]
     runs["all"] = [(seconds, draws)] = [timed(by_pm_sample, build, data, {"chains": 4}, rng)]

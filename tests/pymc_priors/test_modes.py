@@ -8,14 +8,16 @@ import pytensor.tensor as pt
 import pytest
 from scipy import stats
 
-from bayes_psrl.models.pymc import PyMC, convergence, smc
+from bayes_psrl.models.pymc import PyMC, convergence, nuts, smc
 from bayes_psrl.models.pymc.proposals import GaussianMixture
 from tests.pymc_priors.cases import (
+    DISGUISED,
     LEVEL,
     SQUARE,
     assert_follows,
     assert_frequency,
     experience,
+    lopsided,
     quadrature,
 )
 
@@ -42,6 +44,43 @@ def test_a_mode_that_smc_drops_is_noticed(monkeypatch):
     posterior = SQUARE.condition(experience((0, 0, np.ones(1000), 0)))
     theta = posterior.sample(200, np.random.default_rng(0))["theta"]
     assert_frequency(theta > 0, 1 / (1 + np.exp(-1)))
+
+
+@pytest.mark.parametrize("count", [15, 1000])
+def test_chains_that_all_leap_to_one_mode_are_noticed(monkeypatch, count):
+    run = nuts.NUTS._run
+
+    def one_sided(*arguments):
+        trace = run(*arguments)
+        return convergence.of_chains(abs(trace.points), -abs(trace.points[..., 0]))
+
+    monkeypatch.setattr(nuts.NUTS, "_run", one_sided)
+    posterior = SQUARE.condition(experience((0, 0, np.ones(count), 0)))
+    grid = np.linspace(-3, 3, 200_001)
+    logp = -((grid - 0.5) ** 2) / 2 - count * (grid**2 - 1) ** 2 / 2
+    assert_follows(posterior.sample(200, np.random.default_rng(0))["theta"], quadrature(grid, logp))
+
+
+@pytest.mark.parametrize(
+    ("prior", "data", "chains"),
+    [
+        (DISGUISED, lopsided(), nuts.FEW_CHAINS),
+        (SQUARE, experience((0, 0, np.full(50, -1.0), 0)), nuts.FEW_CHAINS),
+        *[(SQUARE, experience((0, 0, np.ones(n), 0)), nuts.CHAINS) for n in (3, 30, 100_000)],
+    ],
+)
+def test_only_a_posterior_with_one_hill_gets_few_chains(monkeypatch, prior, data, chains):
+    class Started(Exception):
+        pass
+
+    def note(_, compiled, starts, *rest):
+        raise Started(starts)
+
+    monkeypatch.setattr(nuts.NUTS, "_run", note)
+    with pytest.raises(Started) as started:
+        prior.condition(data).sample(10, np.random.default_rng(0))
+    (starts,) = started.value.args
+    assert len(starts) == chains
 
 
 def test_diagnostics_refuse_one_stray_chain_and_sticky_chains():

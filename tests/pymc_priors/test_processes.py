@@ -80,7 +80,7 @@ def test_300_updates_compile_nothing_and_keep_memory_flat(monkeypatch):
 def test_ctrl_c_stops_nuts(monkeypatch):
     posterior, rng = DISGUISED.condition(lopsided()), np.random.default_rng(0)
     posterior.sample(1, rng)
-    monkeypatch.setattr(nuts, "EFFORTS", [(200_000, 5, 0.99)])
+    monkeypatch.setattr(nuts, "LIGHT_EFFORT", (400_000, 5, 0.99))
     threading.Timer(0.3, _thread.interrupt_main).start()
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
@@ -97,7 +97,7 @@ def test_making_a_model_imports_no_sampler():
 
 
 @pytest.mark.slow
-def test_a_model_from_a_script_gives_the_same_draws_quietly_in_another_process():
+def test_a_script_gives_the_same_draws_quietly_in_any_process(monkeypatch, tmp_path):
     script = """
 import sys, cloudpickle, numpy as np, bayes_psrl as bp
 from bayes_psrl.models.pymc import PyMC
@@ -110,5 +110,7 @@ models = [prior, prior.condition(data)]
 draws = [model.sample(5, np.random.default_rng(0)) for model in models]
 sys.stdout.buffer.write(cloudpickle.dumps((models, draws)))
 """
-    for model, draws in zip(*cloudpickle.loads(python(script)), strict=True):
-        np.testing.assert_equal(model.sample(5, np.random.default_rng(0)), draws)
+    monkeypatch.setenv("PYTENSOR_FLAGS", f"base_compiledir={tmp_path}")
+    for _ in ("compiled afresh", "from the cache"):
+        for model, draws in zip(*cloudpickle.loads(python(script)), strict=True):
+            np.testing.assert_equal(model.sample(5, np.random.default_rng(0)), draws)

@@ -4,11 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.fft import next_fast_len
 from scipy.special import ndtri
-from scipy.stats import rankdata
+
+from ..._compiled.jit import kernel
+from ..._types import Floats, Ints
 
 MAX_RHAT = 1.1
 MAX_DIVERGING = 0.005
+NEGLIGIBLE = np.log(0.005)  # the weight of a mode that may go without a draw
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Trace:
         return mixed and self.divergences <= MAX_DIVERGING * self.logp.size and not self.lost_mode
 
     def __str__(self) -> str:
-        lost = ", a mode that the chains found is missing" if self.lost_mode else ""
+        lost = ", a mode that was found is missing" if self.lost_mode else ""
         return (
             f"{self.ess:.0f} effective draws, R-hat {self.rhat:.2f}, "
             f"{self.divergences} divergences{lost}"
@@ -49,9 +53,24 @@ def _scores(points: np.ndarray, logp: np.ndarray) -> np.ndarray:
     The density tells apart modes that differ only in width. It is rounded so that rounding
     errors in a flat one are not ranked.
     """
-    series = np.concatenate([np.moveaxis(points, -1, 0), logp.round(6)[None]])
-    ranks = rankdata(series.reshape(len(series), -1), axis=1)
-    return ndtri((ranks - 0.5) / logp.size).reshape(series.shape)
+    series = np.empty((points.shape[-1] + 1, logp.size))
+    series[:-1], series[-1] = points.reshape(logp.size, -1).T, logp.round(6).ravel()
+    _score(series, series.argsort(), ndtri(np.arange(1, 2 * logp.size) / (2 * logp.size)))
+    return series.reshape(-1, *logp.shape)
+
+
+@kernel
+def _score(series: Floats, order: Ints, by_half_rank: Floats) -> None:
+    """Replace each value by the score of its rank; tied values share their mean rank."""
+    for i, values in enumerate(series):
+        first = 0
+        while first < len(values):
+            last = first
+            while last + 1 < len(values) and values[order[i, last + 1]] == values[order[i, first]]:
+                last += 1
+            for position in order[i, first : last + 1]:
+                values[position] = by_half_rank[first + last]
+            first = last + 1
 
 
 def _judge(points: np.ndarray, logp: np.ndarray, ess: np.ndarray, rhat: np.ndarray) -> Trace:
@@ -69,8 +88,10 @@ def ess_and_rhat(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n = series.shape[-1] // 2
     halves = np.concatenate([series[..., :n], series[..., -n:]], axis=1)
     means = halves.mean(axis=-1, keepdims=True)
-    power = np.square(np.abs(np.fft.rfft(halves - means, 2 * n))).mean(axis=1)
-    covariance = np.fft.irfft(power)[:, : n - n % 2] / n
+    length = next_fast_len(2 * n, real=True)
+    spectrum = np.fft.rfft(halves - means, length)
+    power = (spectrum * spectrum.conj()).real.mean(axis=1)
+    covariance = np.fft.irfft(power, length)[:, : n - n % 2] / n
     within = covariance[:, :1] * n / (n - 1)
     variance = covariance[:, :1] + means.var(axis=1, ddof=1)
     correlation = 1 - (within - covariance) / variance

@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pytensor.tensor import TensorConstant
 
 from ...experience import Experience
 from .graph import Graph
@@ -67,14 +68,13 @@ def scatter_logp(noise_sd: Tensor, data: Data) -> Tensor:
 
 
 def sample_mean_logp(mean: Tensor, sd: Tensor, noise_sd: Tensor, data: Data) -> Tensor:
-    """The log density of the pairs' sample means when their true means are N(mean, sd²)."""
+    """The log density, up to a constant, of sample means whose true means are N(mean, sd²)."""
     visits = data["visits"]
+    fixed = all(isinstance(value, float | TensorConstant) for value in (sd, noise_sd))
     mean, sd, noise_sd = (where_seen(visits, value) for value in (mean, sd, noise_sd))
     variance = sd**2 + noise_sd**2 / pt.maximum(visits, 1)
-    return (
-        -pt.sum((visits > 0) * (pt.log(variance) + (data["reward_mean"] - mean) ** 2 / variance))
-        / 2
-    )
+    misfit = (data["reward_mean"] - mean) ** 2 / variance
+    return -pt.sum((visits > 0) * (misfit if fixed else misfit + pt.log(variance))) / 2
 
 
 class RowLikelihood:

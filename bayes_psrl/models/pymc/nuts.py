@@ -1,9 +1,7 @@
 """nutpie's NUTS, compiled once and adapted afresh at every update."""
 
-import ctypes
 import dataclasses
 from collections.abc import Iterator
-from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -11,19 +9,20 @@ import numpy as np
 import nutpie
 import pyarrow
 
-from ..._compiled.jit import kernel
 from .convergence import Trace, of_chains
+from .density import Density
+from .hills import Hills, visits
 from .runtime import Arrays, compiled_once, new_seed
 from .starts import Scout
 from .target import Target
 
-CHAINS = 8
-# Warm-up steps, draws per effective draw wanted, and the acceptance rate to aim for.
-EFFORTS = ((40, 5, 0.8), (100, 12, 0.9), (300, 40, 0.95), (600, 120, 0.99))
-SEPARATE_MODES = 1.2  # an R-hat that longer chains will not mend
+Effort = tuple[int, int, float]  # warm-up steps, draws per effective draw, target acceptance
 
-_Doubles = ctypes.POINTER(ctypes.c_double)
-_Density = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_uint64, *[_Doubles] * 3, ctypes.c_size_t)
+CHAINS = 8
+EFFORTS = ((40, 5, 0.8), (100, 12, 0.9), (300, 40, 0.95), (600, 120, 0.99))
+# A posterior with one hill is first tried with fewer chains, which start near its bulk.
+FEW_CHAINS, LIGHT_EFFORT = 4, (20, 4, 0.65)
+SEPARATE_MODES = 1.2  # an R-hat that longer chains will not mend
 
 
 class NUTS:
@@ -46,24 +45,35 @@ class NUTS:
     def attempts(
         self, data: Arrays, ess: int, earlier: list[Trace], rng: np.random.Generator
     ) -> Iterator[Trace]:
-        """Yield ever longer runs. Each goes on from the last, so no mode once found is lost."""
+        """Yield ever longer runs. Chains go on from the last, unless all of them left a mode."""
         if not len(self._target.pool()):
             return
         compiled = self._compiled()
         used = {variable.name for variable in compiled.logp_func.get_shared()}
         compiled = compiled.with_data(**{name: data[name] for name in used & data.keys()})
-        starts = self._scout().starts(partial(_logp, compiled), CHAINS)
+        scout, density = self._scout(), Density(compiled)
+        starts = scout.starts(density, CHAINS)
         if starts is None:
             return
-        for attempt, (tune, draws, acceptance) in enumerate(EFFORTS):
-            settings = {"draws": draws * ess // CHAINS, "target_accept": acceptance}
-            trace = self._run(compiled, starts, tune, seed=new_seed(rng), **settings)
-            yield trace
+        hills = Hills(density, starts, scout.spread)
+        if (rim := hills.rim()) is not None:
+            yield self._run(compiled, rim[:FEW_CHAINS], ess, LIGHT_EFFORT, rng)
+        summits = hills.summits()
+        for attempt, effort in enumerate(EFFORTS):
+            trace = self._run(compiled, starts, ess, effort, rng)
+            # In their warm-up all chains can leap to one mode, and then they agree. Chains weigh
+            # modes only by crossing between them.
+            visited = visits(summits, trace.points)
+            yield dataclasses.replace(trace, lost_mode=not visited.all())
             if attempt >= 2 and trace.rhat > SEPARATE_MODES:
                 return
-            starts = trace.points[:, -1]
+            if visited.any(axis=0).all():
+                starts = trace.points[:, -1]
 
-    def _run(self, compiled: Any, starts: np.ndarray, tune: int, **settings: Any) -> Trace:
+    def _run(
+        self, compiled: Any, starts: np.ndarray, ess: int, effort: Effort, rng: np.random.Generator
+    ) -> Trace:
+        tune, draws, acceptance = effort
         # On one core the chains run in order, so each takes the next start.
         queue = cycle(starts)
         compiled = dataclasses.replace(compiled, initial_point_func=lambda _: next(queue).copy())
@@ -71,20 +81,24 @@ class NUTS:
         sampler = nutpie.sample(
             compiled,
             tune=tune,
-            chains=CHAINS,
+            draws=draws * ess // len(starts),
+            chains=len(starts),
+            target_accept=acceptance,
+            seed=new_seed(rng),
             cores=1,
             progress_bar=False,
             return_raw_trace=True,
             blocking=False,
-            **settings,
         )
         try:
-            draws, stats = sampler.wait().get_arrow_trace()
+            batches, stats = sampler.wait().get_arrow_trace()
         except BaseException:
             sampler.cancel()
             raise
         names = self._target.initial
-        points = [self._target.join({v: _column(chain, v, tune) for v in names}) for chain in draws]
+        points = [
+            self._target.join({v: _column(chain, v, tune) for v in names}) for chain in batches
+        ]
         return of_chains(
             np.array(points),
             np.array([_column(chain, "logp", tune)[:, 0] for chain in stats]),
@@ -97,21 +111,3 @@ def _column(batch: Any, name: str, tune: int) -> np.ndarray:
     column = pyarrow.array(batch.column(name))
     values = getattr(column, "values", column).to_numpy(zero_copy_only=False)
     return values.reshape(batch.num_rows, -1)[tune:]
-
-
-def _logp(compiled: Any, points: np.ndarray) -> np.ndarray:
-    """Call the function that nutpie samples; -inf where nutpie would refuse to start."""
-    points = np.ascontiguousarray(points)
-    gradient, logp = np.zeros_like(points), np.empty(len(points))
-    density = _Density(compiled.compiled_logp_func.address)
-    _evaluate(density, points, gradient, logp, compiled.user_data.ctypes.data)
-    return np.where(gradient.all(axis=1), logp, -np.inf)
-
-
-@kernel
-def _evaluate(
-    density: Any, points: np.ndarray, gradient: np.ndarray, logp: np.ndarray, data: int
-) -> None:
-    for i in range(len(points)):
-        if density(points.shape[1], points[i].ctypes, gradient[i].ctypes, logp[i:].ctypes, data):
-            logp[i] = -np.inf

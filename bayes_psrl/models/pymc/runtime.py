@@ -20,12 +20,15 @@ LOCK = threading.RLock()
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Hold the lock, silence the libraries, and interpret any function that names no mode."""
+    """Hold the lock, silence the libraries, and interpret any function that names no mode.
+
+    Fast math is off: with it, new code and code from PyTensor's cache can round differently.
+    """
     with LOCK, warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         import pytensor
 
-        with pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""):
+        with pytensor.config.change_flags(mode="FAST_COMPILE", cxx="", numba__fastmath=False):
             yield
 
 
@@ -50,10 +53,13 @@ def new_seed(rng: np.random.Generator) -> int:
 
 
 class Function:
-    """Named outputs of a graph, evaluated many times and stacked. Make it while `compiling`."""
+    """Named outputs of a graph, evaluated many times and stacked. Make it while `compiling`.
+
+    `options` go to `pytensor.function`.
+    """
 
     def __init__(
-        self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor], mode: str | None = None
+        self, inputs: Sequence[Tensor], outputs: Mapping[str, Tensor], **options: Any
     ) -> None:
         from pymc import pytensorf
 
@@ -61,13 +67,14 @@ class Function:
         self._rngs = pytensorf.find_rng_nodes(list(outputs.values()))
         self._reseed = pytensorf.reseed_rngs
         self._call = pytensorf.compile(
-            list(inputs), list(outputs.values()), mode=mode, on_unused_input="ignore"
+            list(inputs), list(outputs.values()), on_unused_input="ignore", **options
         )
 
     def map(self, calls: Iterable[Sequence[Any]], seed: int = 0) -> Arrays:
         """Evaluate at each tuple of arguments; `seed` decides every random variable."""
         with LOCK, np.errstate(all="ignore"):
-            self._reseed(self._rngs, seed)
+            if self._rngs:
+                self._reseed(self._rngs, seed)
             results = [self._call(*arguments) for arguments in calls]
         columns = zip(*results, strict=True)
         return {name: np.array(column) for name, column in zip(self._names, columns, strict=True)}

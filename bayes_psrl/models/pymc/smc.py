@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pymc.smc.kernels import IMH, MH
 
-from .convergence import Trace, of_populations
+from .convergence import NEGLIGIBLE, Trace, of_populations
 from .proposals import Differences, GaussianMixture, guarded
 from .runtime import LOCK, Arrays, compiled_once, new_seed
 from .target import Target
@@ -16,7 +16,6 @@ from .target import Target
 POPULATIONS = 4
 EFFORTS = (1.5, 4, 16)  # particles in each population per effective draw wanted
 HOPELESS = 16  # a shortfall of effective draws that more particles will not mend
-NEGLIGIBLE = np.log(0.005)  # the weight of a mode that may go without a particle
 
 History = dict[float, np.ndarray]  # particles by inverse temperature
 

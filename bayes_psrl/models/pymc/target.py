@@ -58,7 +58,7 @@ class Target:
         """Turn points into stacked values by name, `cast` to their variables' types."""
         parts = zip(self.initial.items(), np.split(points, self._splits, axis=1), strict=True)
         return {
-            name: part.reshape(len(points), *like.shape).astype(like.dtype if cast else float)
+            name: part.reshape(len(points), *like.shape).astype(like.dtype if cast else float, "C")
             for (name, like), part in parts
         }
 
@@ -88,9 +88,9 @@ class Target:
         user = self.graph.model
         return self.drawable() and not user.potentials and not user.observed_RVs
 
-    def _ancestral(self, outputs: Mapping[str, Tensor], mode: str | None = None) -> Function:
+    def _ancestral(self, outputs: Mapping[str, Tensor]) -> Function:
         expressions = clone_replace(list(outputs.values()), self.graph.observations())
-        return Function([], dict(zip(outputs, expressions, strict=True)), mode)
+        return Function([], dict(zip(outputs, expressions, strict=True)))
 
     @compiled_once
     def _forward(self) -> Function:
@@ -107,8 +107,9 @@ class Target:
     @compiled_once
     def _expand(self) -> Function:
         expressions = self.model.replace_rvs_by_values(list(self.outputs.values()))
-        function = Function(self.values, dict(zip(self.outputs, expressions, strict=True)), "NUMBA")
-        function.map([list(self.initial.values())])  # numba compiles at the first call
+        outputs = dict(zip(self.outputs, expressions, strict=True))
+        function = Function(self.values, outputs, mode="NUMBA", trust_input=True)
+        function.map([list(map(np.array, self.initial.values()))])  # numba compiles at this call
         return function
 
     def expand(self, points: np.ndarray) -> Arrays:

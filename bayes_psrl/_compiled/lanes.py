@@ -288,3 +288,26 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
         builder.store(lanes, address, align=1)
 
     return (types.none(array, types.intp, value), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def transpose(_: Any, source: Any, at: Any, step: Any, target: Any, to: Any, stride: Any) -> Any:
+    """Load sixteen vectors, ``step`` apart, and store their columns, ``stride`` apart."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def addresses(kind: Any, array: Any, first: Any, apart: Any) -> Any:
+            offsets = (builder.add(first, builder.mul(apart, apart.type(i))) for i in range(LANES))
+            return [_address(context, builder, kind, array, offset) for offset in offsets]
+
+        rows = [builder.load(a, align=1, typ=t) for a, t in addresses(source, *values[:3])]
+        zipped = [i + side * LANES for i in range(LANES) for side in (0, 1)]
+        halves = [ir.VectorType(_INDEX, LANES)(zipped[i : i + LANES]) for i in (0, LANES)]
+        for _ in range(4):  # a perfect shuffle moves one bit from the row's number to the lane's
+            pairs = zip(rows[: LANES // 2], rows[LANES // 2 :], strict=True)
+            rows = [builder.shuffle_vector(*pair, half) for pair in pairs for half in halves]
+        for row, (address, _) in zip(rows, addresses(target, *values[3:]), strict=True):
+            builder.store(row, address, align=1)
+
+    signature = types.none(source, types.intp, types.intp, target, types.intp, types.intp)
+    fit = source.layout == target.layout == "C" and source.dtype == target.dtype
+    return (signature, generate) if fit else None

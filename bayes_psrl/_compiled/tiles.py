@@ -67,9 +67,9 @@ def pack(rows: NDArray[Any], fill: float = 0.0) -> Floats:
     return out
 
 
-def unpack(tiles: Floats, n_states: int, n_actions: int) -> Floats:
-    """Tiles to ``[m, S, A, K]``."""
-    out = np.empty((len(tiles), n_states, n_actions, tiles.shape[2]))
+def unpack(tiles: Floats, n_states: int, n_actions: int, outcomes: int | None = None) -> Floats:
+    """Tiles to ``[m, S, A, K]``, or to just the first ``outcomes``."""
+    out = np.empty((len(tiles), n_states, n_actions, outcomes or tiles.shape[2]))
     _unpack(tiles, out)
     return out
 

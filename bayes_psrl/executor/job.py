@@ -17,8 +17,7 @@ from ..envs.distributions import Distribution
 from ..learners.protocol import BuiltIn, Task
 from ..settings import Setting
 
-_CHUNK_CELLS = 2**18  # drawn transition probabilities: a megabyte, which stays in cache
-_BLOCK_BYTES = 2**26
+CACHED_CELLS = 2**18  # drawn transition probabilities: a megabyte, which stays in cache
 _STEPS_BETWEEN_PAUSES = 2**16  # of all agents of a replicate; it bounds the log and Ctrl-C's wait
 _MOST_POINTS = 200
 
@@ -43,7 +42,7 @@ class Job:
 
     @functools.cached_property
     def chunk(self) -> int:
-        return min(1024, 2 ** max(0, (_CHUNK_CELLS // self.cells).bit_length() - 1))
+        return min(1024, 2 ** max(0, (CACHED_CELLS // self.cells).bit_length() - 1))
 
     @functools.cached_property
     def squads(self) -> list[range]:
@@ -63,14 +62,14 @@ class Job:
             self.setting.steps, max(1, _STEPS_BETWEEN_PAUSES // self.n_agents)
         )
 
-    @property
+    @functools.cached_property
     def in_lockstep(self) -> bool:
         """Whether all agents must move together, with all their policies at hand."""
         rules = self.learner._rules(self.setting.horizon)
         by_counts = "count_doubling" in rules or "tsde" in rules
         return by_counts or not self.setting.horizon or len(self.squads) == 1
 
-    @property
+    @functools.cached_property
     def replicate_bytes(self) -> int:
         """About what one replicate of a block holds, apart from raw rows."""
         (S, A), stages = self.env.layout.shape, self.setting.horizon or 1
@@ -81,16 +80,6 @@ class Job:
     @property
     def log_bytes(self) -> int:
         return 20 * self.n_agents * self.longest_stretch
-
-    def block_size(self, replicates: int, workers: int) -> int:
-        """As many replicates as stay in cache; fewer if that gives each worker a fair share."""
-        touched = self.cells * (min(self.policies, self.chunk) + 3) + 512  # draws, tally, the rest
-        cached = _CHUNK_CELLS // touched
-        most = min(cached, _BLOCK_BYTES // (self.replicate_bytes + self.log_bytes))
-        blocks = math.ceil(replicates / max(1, most))
-        if replicates * (touched + self.log_bytes // 64) >= _CHUNK_CELLS // 2:
-            blocks = workers * math.ceil(blocks / workers)
-        return math.ceil(replicates / blocks)
 
 
 def stride(setting: Setting) -> int:

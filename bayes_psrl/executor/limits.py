@@ -1,14 +1,15 @@
 """The memory that a run needs, and the refusal of one that cannot fit."""
 
 import contextlib
+import math
 from collections.abc import Collection
 from pathlib import Path
 
 from .describe import model_of
-from .job import Job, stride
+from .job import CACHED_CELLS, Job, stride
 
 _SURELY_FITS = 2**27
-_BLOCK_BYTES = 2**27
+_BLOCK_BYTES = 2**26
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 Needs = dict[str, int]  # bytes, by what they are for and what to reduce
@@ -61,9 +62,13 @@ def _draws_for_whole_team(model: object) -> bool:
 
 
 def block_size(job: Job, replicates: int, workers: int) -> int:
-    """The job's own choice, or fewer replicates if each holds much."""
-    fitting = max(1, _BLOCK_BYTES // sum(replicate_needs(job).values()))
-    return min(fitting, job.block_size(replicates, workers))
+    """As many replicates as stay in cache; fewer if each holds much, or for fair shares."""
+    touched = job.cells * (min(job.policies, job.chunk) + 3) + 512  # draws, tally, the rest
+    held = sum(replicate_needs(job).values()) + job.log_bytes
+    blocks = math.ceil(replicates / max(1, min(CACHED_CELLS // touched, _BLOCK_BYTES // held)))
+    if replicates * (touched + job.log_bytes // 64) >= CACHED_CELLS // 2:
+        blocks = workers * math.ceil(blocks / workers)
+    return math.ceil(replicates / blocks)
 
 
 def fit(jobs: Collection[Job], replicates: int, threads: int) -> int:
@@ -84,7 +89,7 @@ def fit(jobs: Collection[Job], replicates: int, threads: int) -> int:
             f"this run needs about {_size(total)} of memory, but the machine has "
             f"{_size(available)}; {_size(needs[most])} is for {most}"
         )
-    each = max(_BLOCK_BYTES, total - recorded)
+    each = max(2 * _BLOCK_BYTES, total - recorded)
     return min(threads, max(1, (available - recorded) // each))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _checks as checks
 from .._compiled.jit import helper, kernel
-from .._compiled.lanes import LANES, count, fma, load, minimum, store
+from .._compiled.lanes import LANES, count, fma, largest, load, minimum, store
 from .._compiled.variates import Members
 from .._types import Bools, Floats, Ints
 from ..planning.batch import Policies
@@ -116,7 +116,7 @@ def extended_value_iteration(
             backup(tiles[i], r, 1.0, v, q)
             _move_mass(tiles[i], movable[i], order, v, q)
             back_up_terminals(terminals, restart, n_states, n_actions, r, 1.0, v, q)
-            top = maximise(q, n_states, n_actions, best)
+            top = largest(maximise(q, n_states, n_actions, best))
             stage = k if horizon else 0
             choose(q, best, allowed.shape, 1, masks[slots[i], stage])
             depth[slots[i]] = stage + 1
@@ -128,5 +128,5 @@ def extended_value_iteration(
                     top = max(top, best[s])
                 if most - least < accuracy[i]:
                     break
-            if settle(best, top, n_states, v):
+            if not settle(best, top, n_states, v):
                 break

@@ -5,26 +5,49 @@ from typing import Any
 
 import numpy as np
 
-from .._compiled.jit import kernel
+from .._compiled.jit import helper, kernel
 from .._compiled.moments import MEAN, SS, VISITS
-from .._compiled.variates import Members, gammas
+from .._compiled.tiles import Scratch, locate, tile_shape, unpack
+from .._compiled.variates import Members, fill_gammas, gammas
 from .._types import Bools, Draws, Floats, Ints
-from .conjugate import Conjugate, Parameters, refuse_data
+from ..tally import Evidence
+from .beliefs import Belief
+from .conjugate import Conjugate, ConjugateBelief, Parameters, refuse_data
 from .dirichlet import concentration, dirichlet_evidence
 from .gaussian import per_pair
+
+
+@helper
+def _split(moments: Floats) -> tuple[float, float, bool]:
+    """One pair's numbers of ones and of zeros, and whether its moments show any other reward."""
+    n, mean = moments[VISITS], moments[MEAN]
+    ones, slack = min(max(np.rint(n * mean), 0.0), n), 1e-9 * (1 + n)
+    return ones, n - ones, max(abs(n * mean - ones), abs(moments[SS] - ones * (1 - mean))) > slack
 
 
 @kernel
 def _count(moments: Floats, outcomes: Floats, other: Bools) -> None:
     for i in range(len(moments)):
-        n, mean = moments[i, VISITS], moments[i, MEAN]
-        ones, slack = min(max(np.rint(n * mean), 0.0), n), 1e-9 * (1 + n)
-        outcomes[i, 0], outcomes[i, 1] = ones, n - ones
-        other[i] = max(abs(n * mean - ones), abs(moments[i, SS] - ones * (1 - mean))) > slack
+        outcomes[i, 0], outcomes[i, 1], other[i] = _split(moments[i])
+
+
+@kernel
+def _count_in_tiles(prior: Floats, moments: Floats, shapes: Floats) -> bool:
+    """Add the outcomes to ``prior[2, S, A]``. Returns whether there was any other reward."""
+    _, n_states, n_actions = prior.shape
+    any_other = False
+    for i in range(len(moments)):
+        for s in range(n_states):
+            for a in range(n_actions):
+                ones, zeros, other = _split(moments[i, s, a])
+                tile, lane = locate(s, a, n_states)
+                shapes[i, tile, 0, lane] = prior[0, s, a] + ones
+                shapes[i, tile, 1, lane] = prior[1, s, a] + zeros
+                any_other |= other
+    return any_other
 
 
 def _outcomes(data: Any) -> tuple[Floats, Bools]:
-    """The numbers of ones and of zeros, and whether the moments show any other reward."""
     shape = data.moments.shape[:-1]
     outcomes, other = np.empty((*shape, 2)), np.empty(shape, bool)
     _count(data.moments.reshape(-1, 3), outcomes.reshape(-1, 2), other.ravel())
@@ -78,3 +101,26 @@ class Beta(Conjugate):
 
     def _noise(self, draws: Draws) -> Any:
         return "bernoulli"
+
+    def _belief(self, evidence: Evidence, stream: int, thrifty: bool) -> Belief:
+        return _TiledBelief(self, evidence, stream)
+
+
+class _TiledBelief(ConjugateBelief):
+    """Keeps the posterior in tiles, so that a round packs and allocates next to nothing."""
+
+    def __init__(self, model: Beta, evidence: Evidence, stream: int) -> None:
+        super().__init__(model, evidence, stream)
+        self.size, self.start = evidence.layout.shape, np.array(self.prior, order="C")
+        tile = tile_shape(*self.size, 2)
+        self.zeros, self.shapes = np.zeros(tile, np.float32), np.ones((evidence.size, *tile))
+        self.small, self.scratch = self.start.min() < 1, Scratch()
+
+    def update(self, rows: Ints) -> None:
+        if _count_in_tiles(self.start, self.data.moments, self.shapes) and self.strict:
+            self.model._check(self.prior, self.data)
+
+    def draw(self, who: Members) -> Draws:
+        out = self.scratch("tiles", (len(who.rows), *self.zeros.shape), np.float64)
+        fill_gammas(self.zeros, self.shapes, who, self.stream, out, small=self.small)
+        return {"rewards": unpack(out, *self.size, 1)[..., 0]}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks as checks
-from .._compiled.tiles import Scratch, pack
+from .._compiled.tiles import Scratch, aligned, pack
 from .._compiled.variates import SHAPE_RANGE, Members, fill_gammas, gammas
 from .._types import Draws, Floats, Ints
 from ..tally import Evidence
@@ -103,12 +103,13 @@ class _TiledBelief(ConjugateBelief):
 
     def __init__(self, model: Dirichlet, evidence: Evidence, stream: int, thrifty: bool) -> None:
         super().__init__(model, evidence, stream)
-        self.alpha = pack(self.prior[0][None], fill=1.0)[0].astype(np.float32)
-        least = model.alpha.min()
-        self.small, self.ruled_out = (
-            least < 1,
-            np.flatnonzero(self.alpha == 0) if least == 0 else None,
-        )
+        self.alpha = aligned(self.data.tiles.shape[1:], np.float32)
+        if model.alpha.ndim == 0:
+            self.alpha[:] = least = float(model.alpha)
+        else:
+            self.alpha[:], least = pack(self.prior[0][None], fill=1.0)[0], model.alpha.min()
+        self.small = least < 1
+        self.ruled_out = np.flatnonzero(self.alpha == 0) if least == 0 else None
         # A known support can make a draw exact, and then rounding would be its only noise.
         self.dtype = np.float32 if thrifty and least > 0 else np.float64
         self.scratch = Scratch()

@@ -35,13 +35,13 @@ def per_pair(model: Any, names: tuple[str, ...], shape: tuple[int, int]) -> Para
 @kernel
 def _shrink(mean: Floats, sd: Floats, noise_sd: Floats, moments: Floats, out: Floats) -> None:
     for i in range(len(moments)):
-        for s in range(mean.shape[0]):
-            for a in range(mean.shape[1]):
-                ratio = min(sd[s, a] / noise_sd[s, a], _LARGEST_RATIO)
-                weight = moments[i, s, a, VISITS] * ratio**2
-                left = 1 / (1 + weight)  # the prior's share of the posterior precision
-                out[0, i, s, a] = left * (mean[s, a] + weight * moments[i, s, a, MEAN])
-                out[1, i, s, a] = sd[s, a] * np.sqrt(left)
+        seen, new_mean, new_sd = moments[i].flat, out[0, i].flat, out[1, i].flat
+        for pair in range(mean.size):
+            ratio = min(sd.flat[pair] / noise_sd.flat[pair], _LARGEST_RATIO)
+            weight = seen[3 * pair + VISITS] * ratio**2
+            left = 1 / (1 + weight)  # the prior's share of the posterior precision
+            new_mean[pair] = left * (mean.flat[pair] + weight * seen[3 * pair + MEAN])
+            new_sd[pair] = sd.flat[pair] * np.sqrt(left)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)

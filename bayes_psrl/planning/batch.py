@@ -1,6 +1,7 @@
 """Planning for batches of MDPs in tile layout: what learners, worlds and solutions all call."""
 
 import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from .._compiled.lanes import LANES, lowest_bit
 from .._compiled.tiles import aligned, pack, padded
 from .._types import Floats, Ints
 from ..mdp import Layout
+from .abreast import iterate_abreast, room_abreast, suit_abreast
 from .bellman import WORD
 from .exact import improve
 from .induction import induct
-from .iteration import iterate
+from .iteration import iterate, room
 
 
 class Policies(NamedTuple):
@@ -47,7 +49,6 @@ class Details(NamedTuple):
 
 _NO_DETAILS = Details(np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0, 0, 0)))
 _NO_TILES, _ABSORB = np.empty((0, 0, 0, 0)), np.empty(0)
-_FIRST_LEVEL_CACHE = 2**14  # bytes of it that the MDPs which take turns may fill
 
 
 class Planner:
@@ -67,7 +68,8 @@ class Planner:
     ) -> None:
         self.layout, self.horizon = layout, horizon or 0
         self.discount, self.tolerance, self.restarts = discount, tolerance, restart
-        self._rooms: dict[int, tuple[Floats, Floats]] = {}  # by thread
+        self._plain = not (tolerance or len(layout.terminals))
+        self._rooms: dict[Any, Any] = {}
 
     @property
     def restart(self) -> Floats:
@@ -80,12 +82,10 @@ class Planner:
         """Room for r, q, v and the best values, with a spare tile for loads that overrun."""
         return 4, (tiles.shape[1] + 1) * LANES
 
-    def _room(self, rewards: Floats, dtype: Any) -> tuple[Floats, Floats]:
-        m, S, A = rewards.shape
-        pairs = padded(S * A)
-        group = max(1, min(8, m, _FIRST_LEVEL_CACHE // (pairs * S * dtype.itemsize)))
-        room = aligned((group, 6, pairs + LANES), dtype), np.empty((group, 3))
-        return self._rooms.setdefault(threading.get_ident(), room)
+    def _room(self, make: Callable[..., Any], rewards: Floats, dtype: Any) -> Any:
+        """A kernel's working arrays, made once for each thread."""
+        key = make, threading.get_ident()
+        return self._rooms.get(key) or self._rooms.setdefault(key, make(*rewards.shape, dtype))
 
     def solve(
         self,
@@ -102,11 +102,17 @@ class Planner:
         """
         layout, restart = self.layout, self.restart
         tiles, rows = (transitions, None) if transitions.ndim == 4 else (_NO_TILES, transitions)
-        unsolved = iterate(
-            tiles, rows, rewards, layout.allowed, layout.terminals, restart, self.horizon,
-            self.discount, self.tolerance, slots, *policies, *details,
-            *(self._rooms.get(threading.get_ident()) or self._room(rewards, tiles.dtype)),
-        )  # fmt: skip
+        if self._plain and details is _NO_DETAILS and suit_abreast(tiles, rewards):
+            unsolved = iterate_abreast(
+                tiles, rewards, layout.allowed, layout.terminals, self.horizon, self.discount,
+                slots, *policies, *self._room(room_abreast, rewards, tiles.dtype),
+            )  # fmt: skip
+        else:
+            unsolved = iterate(
+                tiles, rows, rewards, layout.allowed, layout.terminals, restart, self.horizon,
+                self.discount, self.tolerance, slots, *policies, *details,
+                *self._room(room, rewards, tiles.dtype),
+            )  # fmt: skip
         if unsolved and self.horizon:
             induct(
                 tiles, rewards, layout.allowed, layout.terminal, self.horizon, slots, *policies,

@@ -1,27 +1,31 @@
-"""The steps of a Bellman backup on one MDP, for planners to compose.
+"""The steps of a Bellman backup, for planners to compose.
 
 Notation: ``r`` and ``q`` run over pairs in tile order (``action * S + state``), ``v`` over states.
 Rewards and values are kept relative to their maximum. All terms then have one sign, so rounding
 errors are proportional to the value at hand and a common offset in the rewards costs no digits.
+
+Lanes hold the pairs or states of one MDP. They can also hold sixteen MDPs *abreast*, which to these
+steps are one MDP with sixteen times the states, numbered ``state * 16 + lane``.
 """
+
+from typing import Any
 
 import numpy as np
 
 from .._compiled.jit import helper, index
 from .._compiled.lanes import (
     LANES,
+    as_bits,
     cast,
-    count,
     fabs,
     fma,
     lane_numbers,
-    largest,
     load,
     maximum,
     store,
     where,
 )
-from .._types import Bools, Floats, Ints
+from .._types import Bools, Floats, Ints, Lanes
 
 WORD = 32  # actions in one word of a policy's bit mask
 
@@ -63,6 +67,14 @@ def centre(rewards: Floats, allowed: Bools, terminals: Ints, r: Floats) -> float
 
 
 @helper
+def _value(v: Floats, s: int) -> Any:
+    """A state's value in one MDP or, from ``v[S, 16]``, in each of sixteen."""
+    if v.ndim == 2:
+        return load(v, s * LANES)
+    return v[s]
+
+
+@helper
 def backup(tiles: Floats, r: Floats, discount: float, v: Floats, q: Floats) -> None:
     """q = r + discount * P v. Four sums run side by side, to hide the latency of each."""
     n_tiles, n_states, _ = tiles.shape
@@ -71,11 +83,11 @@ def backup(tiles: Floats, r: Floats, discount: float, v: Floats, q: Floats) -> N
     for t in range(0, whole, 4):
         a = b = c = d = cast(0, tiles.dtype)
         for s in range(n_states):
-            at = t * stride + s * LANES
-            a = fma(load(tiles, at), v[s], a)
-            b = fma(load(tiles, at + stride), v[s], b)
-            c = fma(load(tiles, at + 2 * stride), v[s], c)
-            d = fma(load(tiles, at + 3 * stride), v[s], d)
+            at, value = t * stride + s * LANES, _value(v, s)
+            a = fma(load(tiles, at), value, a)
+            b = fma(load(tiles, at + stride), value, b)
+            c = fma(load(tiles, at + 2 * stride), value, c)
+            d = fma(load(tiles, at + 3 * stride), value, d)
         at = t * LANES
         for expected in (a, b, c, d):
             store(q, at, fma(expected, discount, load(r, at)))
@@ -83,7 +95,7 @@ def backup(tiles: Floats, r: Floats, discount: float, v: Floats, q: Floats) -> N
     for t in range(whole, n_tiles):
         a = cast(0, tiles.dtype)
         for s in range(n_states):
-            a = fma(load(tiles, t * stride + s * LANES), v[s], a)
+            a = fma(load(tiles, t * stride + s * LANES), _value(v, s), a)
         store(q, t * LANES, fma(a, discount, load(r, t * LANES)))
 
 
@@ -104,8 +116,8 @@ def back_up_terminals(
 
 
 @helper
-def maximise(q: Floats, n_states: int, n_actions: int, best: Floats) -> float:
-    """best[s] = max over a of q[s, a]. Returns the largest of these."""
+def maximise(q: Floats, n_states: int, n_actions: int, best: Floats) -> Lanes:
+    """best[s] = max over a of q[s, a]. Returns the largest of these in each lane."""
     top = cast(-np.inf, q.dtype)
     for s in range(0, n_states, LANES):
         value = load(q, s)
@@ -113,19 +125,19 @@ def maximise(q: Floats, n_states: int, n_actions: int, best: Floats) -> float:
             value = maximum(value, load(q, a * n_states + s))
         store(best, s, value)
         top = maximum(top, where(lane_numbers() < n_states - s, value, -np.inf))
-    return largest(top)
+    return top
 
 
 @helper
-def settle(best: Floats, top: float, n_states: int, v: Floats) -> bool:
-    """v = best - top. Returns whether that left v as it was, to rounding."""
+def settle(best: Floats, top: Any, n_states: int, v: Floats) -> int:
+    """v = best - top. Returns a bit for each lane in which v moved by more than rounding."""
     moved = 0
     for s in range(0, n_states, LANES):
         value = load(best, s)
         steady = fabs(value - top - load(v, s)) <= fabs(value) * rounding(v)
-        moved += LANES - count(steady | (lane_numbers() >= n_states - s))
+        moved |= as_bits(steady | (lane_numbers() >= n_states - s)) ^ (2**LANES - 1)
         store(v, s, value - top)
-    return moved == 0
+    return moved
 
 
 @helper

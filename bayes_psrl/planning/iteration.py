@@ -5,8 +5,11 @@ stationary: that ends backward induction early, and solves the discounted and th
 equations. Chains that mix too slowly for this are left to ``exact``.
 """
 
+import numpy as np
+
 from .._compiled.jit import helper, index, kernel
-from .._compiled.lanes import LANES, load, store
+from .._compiled.lanes import LANES, largest, load, store
+from .._compiled.tiles import aligned, padded
 from .._types import Bools, Floats, Ints
 from .bellman import (
     back_up_terminals,
@@ -21,10 +24,18 @@ from .bellman import (
 from .induction import blurred
 from .large import lazy_backup, leap
 
-_PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
+PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
 _FORGOTTEN = 40  # a discount shrinks errors by exp(-40) in 40 / (1 - discount) sweeps
 _MOST_SWEEPS = 1e6  # that a tolerance is waited for
 _SHIFT, _OFFSET, _RUNNING = range(3)  # true rewards are r + shift, and true values v + offset
+_FIRST_LEVEL_CACHE = 2**14  # bytes of it that the MDPs which take turns may fill
+
+
+def room(m: int, n_states: int, n_actions: int, dtype: np.dtype) -> tuple[Floats, Floats]:
+    """The last two arguments of ``iterate``, for m MDPs."""
+    pairs = padded(n_states * n_actions)
+    group = max(1, min(8, m, _FIRST_LEVEL_CACHE // (pairs * n_states * dtype.itemsize)))
+    return aligned((group, 6, pairs + LANES), dtype), np.empty((group, 3))
 
 
 @helper
@@ -49,7 +60,7 @@ def iterate(
     """
     n_states, n_actions = rewards.shape[1:]
     copies, absorbing = n_actions // allowed.shape[1], len(terminals) > 0 and len(restart) == 0
-    sweeps = horizon if horizon else _PATIENCE + n_states
+    sweeps = horizon if horizon else PATIENCE + n_states
     if tolerance:  # rounding can keep the values of a periodic chain moving for ever
         sweeps += int(min(_FORGOTTEN / (1 - discount), _MOST_SWEEPS))
     if rows is not None and not horizon:
@@ -82,10 +93,10 @@ def iterate(
                 if not levels[j, _RUNNING]:
                     continue
                 q, v, best = work[j, 1 if k else 0], work[j, 2], work[j, 3]  # at first, q is r
-                top, shift = maximise(q, n_states, n_actions, best), levels[j, _SHIFT]
+                top, shift = largest(maximise(q, n_states, n_actions, best)), levels[j, _SHIFT]
                 drift = shift - (1 - discount) * levels[j, _OFFSET]
                 done = tolerance > 0 and _largest_change(best, drift, v, n_states) < tolerance
-                done |= settle(best, top, n_states, v)
+                done |= not settle(best, top, n_states, v)
                 levels[j, _OFFSET] += drift + top
                 if done:
                     levels[j, _RUNNING], running = 0, running - 1

@@ -12,6 +12,7 @@ from ._types import Floats, Ints
 from .experience import Experience, Rows
 from .mdp import Layout
 
+ALL = slice(None)
 SKIPPED = -1  # the state of a logged step that yields no data
 
 
@@ -50,13 +51,14 @@ class Tally:
     def counts(self) -> Floats:
         return unpack(self.tiles, self.n_states, self.n_actions)
 
-    def clear(self) -> None:
-        self.tiles.fill(0)
-        self.moments.fill(0)
+    def clear(self, rows: Ints | slice = ALL) -> None:
+        self.tiles[rows] = self.moments[rows] = 0
 
-    def add(self, other: "Tally") -> None:
-        self.tiles += other.tiles
-        pool(self.moments.reshape(-1, 3), other.moments.reshape(-1, 3))
+    def add(self, other: "Tally", rows: Ints | slice = ALL) -> None:
+        self.tiles[rows] += other.tiles[rows]
+        moments = self.moments[rows]
+        pool(moments.reshape(-1, 3), other.moments[rows].reshape(-1, 3))
+        self.moments[rows] = moments
 
     def experience(self, row: int, rows: Rows | None = None) -> Experience:
         counts = np.empty((self.n_states, self.n_actions, self.n_states), np.int64)
@@ -105,14 +107,14 @@ class Evidence:
     def news(self, row: int) -> Experience:
         return self.fresh.experience(row, self.log.rows(row) if self.keeps_rows else None)
 
-    def pool(self) -> None:
+    def pool(self, rows: Ints) -> None:
         """Add what is new to ``pooled``; ``forget`` must follow once the learner has read it."""
         if self.fresh is not self.pooled:
-            self.pooled.add(self.fresh)
+            self.pooled.add(self.fresh, rows if len(rows) < self.size else ALL)
 
-    def forget(self) -> None:
+    def forget(self, rows: Ints) -> None:
         if self.fresh is not self.pooled:
-            self.fresh.clear()
+            self.fresh.clear(rows)
 
     def report(self, row: int, diagnostics: dict[str, float]) -> None:
         """Keep the worst of a diagnostic named "max_..." or "min_...", and the sum of any other."""

@@ -16,15 +16,18 @@ from . import lanes
 index: Any = np.uint32  # an unsigned index spares a hot loop the test for negative ones
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_LANES_STAMP = zlib.crc32(
+    b"".join(file.read_bytes() for file in sorted(Path(lanes.__file__).parent.glob("*.py")))
+)
 
 
 @functools.cache
 def _stamp(module_name: str) -> int:
-    """A checksum of a module and of the modules whose compiled code it imports."""
+    """A checksum of a module, of ``lanes`` and of the modules whose compiled code it imports."""
     module = sys.modules[module_name]
     compiled = (value for value in vars(module).values() if hasattr(value, "get_call_template"))
-    origins = {value.__module__ for value in compiled} | {lanes.__name__}
-    stamp = zlib.crc32(Path(str(module.__file__)).read_bytes())
+    origins = {value.__module__ for value in compiled}
+    stamp = zlib.crc32(Path(str(module.__file__)).read_bytes(), _LANES_STAMP)
     for origin in sorted(origins - {module_name}):
         stamp = zlib.crc32(_stamp(origin).to_bytes(4), stamp)
     return stamp

@@ -71,6 +71,8 @@ def _fill_normals(
                     for j in range(size - at):
                         drawn.flat[at + j] = mean.flat[at + j] + sd.flat[at + j] * lane(z, j)
                 at += LANES
+                if at >= size:
+                    break
 
 
 @helper

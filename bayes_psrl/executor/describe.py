@@ -5,8 +5,9 @@ import functools
 import hashlib
 import inspect
 import logging
+import math
 from collections.abc import Callable, Mapping
-from types import ModuleType
+from types import ModuleType, NoneType
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from ..models import Dirichlet, Independent, Normal
 from ..models.conjugate import Conjugate
 
 _DEEPEST = 12
+_PLAIN, _NUMPY = (NoneType, bool, int, str), (np.generic, np.ndarray)
+_CODE, _SEQUENCES = (type, ModuleType), (list, tuple)
 
 
 def _name(code: Any) -> str:
@@ -31,32 +34,32 @@ def is_ours(code: Any) -> bool:
 
 def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, ...] = ()) -> Any:
     """``value`` with every object as a dict, arrays as digests, and code as ``code`` names it."""
-    if isinstance(value, np.generic) or (type(value) is np.ndarray and value.ndim == 0):
+    if isinstance(value, _NUMPY):
+        if value.ndim:
+            return _array(value)
         value = value.item()
-    if value is None or isinstance(value, bool | int | str):
+    if isinstance(value, _PLAIN):
         return value
     if isinstance(value, float):
-        return value if np.isfinite(value) else repr(value)
-    if isinstance(value, np.ndarray):
-        return _array(value)
-    if isinstance(value, type | ModuleType) or (callable(value) and inspect.isroutine(value)):
+        return value if math.isfinite(value) else repr(value)
+    if isinstance(value, _CODE) or (callable(value) and inspect.isroutine(value)):
         return code(value)
     if id(value) in within or len(within) > _DEEPEST:
         return code(type(value))
-    inner = functools.partial(describe, code=code, within=(*within, id(value)))
-    if isinstance(value, list | tuple):
-        return [inner(item) for item in value]
-    if isinstance(value, Mapping):
-        return {str(key): inner(item) for key, item in value.items()}
+    within = (*within, id(value))
+    if isinstance(value, _SEQUENCES):
+        return [describe(item, code, within) for item in value]
     if isinstance(value, Custom):
-        return inner(value.learner)
-    return {"type": code(type(value))} | inner(fields(value))
+        return describe(value.learner, code, within)
+    if isinstance(value, Mapping):
+        return {str(key): describe(item, code, within) for key, item in value.items()}
+    return {"type": code(type(value))} | describe(fields(value), code, within)
 
 
 def _array(array: Any) -> Any:
     if array.dtype.kind not in "biuf":
         return repr(array.tolist())
-    if array.size and array.min() == array.max():
+    if array.size and not np.count_nonzero(array != array.flat[0]):
         return describe(array.flat[0])
     digest = hashlib.sha256(np.ascontiguousarray(array, np.float64).data).hexdigest()[:32]
     return {"shape": list(array.shape), "sha256": digest}

@@ -1,8 +1,9 @@
 """One learner with one team size, and how its work is cut up.
 
 A *block* is a range of replicates that the loop carries at once. A team is cut into *chunks* of
-agents, drawn and planned in one call, and *squads* of chunks, which one thread takes. Results
-depend on chunks and squads, so those depend on the sizes of the problem alone; blocks are free.
+agents, drawn and planned in one call, and *squads* of chunks, which one thread takes. A very
+large team in lockstep is rolled in *parts*. Results depend on chunks, squads and parts, so those
+depend on the sizes of the problem alone; blocks are free.
 """
 
 import dataclasses
@@ -17,8 +18,10 @@ from ..envs.distributions import Distribution
 from ..learners.protocol import BuiltIn, Task
 from ..settings import Setting
 
-CACHED_CELLS = 2**18  # drawn transition probabilities: a megabyte, which stays in cache
+_CHUNK_CELLS = 2**18  # drawn transition probabilities: a megabyte, which stays in cache
 _STEPS_BETWEEN_PAUSES = 2**16  # of all agents of a replicate; it bounds the log and Ctrl-C's wait
+_MANY = 1000  # agents, which are worth two threads in any world
+_CROWD, _PART = 2000, 4096  # the fewest agents worth rolling in parts, and the least usual part
 _MOST_POINTS = 200
 
 
@@ -42,12 +45,14 @@ class Job:
 
     @functools.cached_property
     def chunk(self) -> int:
-        return min(1024, 2 ** max(0, (CACHED_CELLS // self.cells).bit_length() - 1))
+        return min(1024, 2 ** max(0, (_CHUNK_CELLS // self.cells).bit_length() - 1))
 
     @functools.cached_property
     def squads(self) -> list[range]:
         """Ranges of agents, each long enough to be worth a thread and a tally of its own."""
         size = max(32, 2 * self.chunk)
+        if self.n_agents >= _MANY:  # an even number of equal squads keeps two threads busy
+            size = math.ceil(self.n_agents / (2 * math.ceil(self.n_agents / (2 * size))))
         return [range(i, min(i + size, self.n_agents)) for i in range(0, self.n_agents, size)]
 
     @property
@@ -68,6 +73,15 @@ class Job:
         rules = self.learner._rules(self.setting.horizon)
         by_counts = "count_doubling" in rules or "tsde" in rules
         return by_counts or not self.setting.horizon or len(self.squads) == 1
+
+    @functools.cached_property
+    def crowd(self) -> list[range]:
+        """The parts in which a team in lockstep is rolled, if it is large enough for that."""
+        n = self.n_agents
+        if n < _CROWD or not self.in_lockstep:
+            return []
+        parts = 2 ** max(1, (n // _PART).bit_length() - 1)
+        return [range(i * n // parts, (i + 1) * n // parts) for i in range(parts)]
 
     @functools.cached_property
     def replicate_bytes(self) -> int:

@@ -5,11 +5,14 @@ import math
 from collections.abc import Collection
 from pathlib import Path
 
+from .._compiled.tiles import padded
 from .describe import model_of
-from .job import CACHED_CELLS, Job, stride
+from .job import Job, stride
 
 _SURELY_FITS = 2**27
 _BLOCK_BYTES = 2**26
+_BLOCK_CELLS = 2**20  # numbers that a round touches: more leave the cache, fewer wait on Python
+_WORTH_THREADS = 2**17  # of those numbers
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 Needs = dict[str, int]  # bytes, by what they are for and what to reduce
@@ -63,10 +66,13 @@ def _draws_for_whole_team(model: object) -> bool:
 
 def block_size(job: Job, replicates: int, workers: int) -> int:
     """As many replicates as stay in cache; fewer if each holds much, or for fair shares."""
-    touched = job.cells * (min(job.policies, job.chunk) + 3) + 512  # draws, tally, the rest
+    if job.crowd:
+        return 1
+    policy = min(job.setting.horizon or 1, 16) * padded(job.env.layout.n_states)  # stages in use
+    touched = (job.cells + policy) * min(job.policies, job.chunk) + 3 * job.cells + 512
     held = sum(replicate_needs(job).values()) + job.log_bytes
-    blocks = math.ceil(replicates / max(1, min(CACHED_CELLS // touched, _BLOCK_BYTES // held)))
-    if replicates * (touched + job.log_bytes // 64) >= CACHED_CELLS // 2:
+    blocks = math.ceil(replicates / max(1, min(_BLOCK_CELLS // touched, _BLOCK_BYTES // held)))
+    if replicates * (touched + job.log_bytes // 64) >= _WORTH_THREADS:
         blocks = workers * math.ceil(blocks / workers)
     return math.ceil(replicates / blocks)
 

@@ -16,8 +16,11 @@ from ..learners.schedule import EPOCH, ROUNDS, TIME, Schedule
 from ..planning.batch import Policies
 from ..tally import Evidence, Log, Tally
 from . import truth
+from .crowd import Crowd
 from .job import Job, recorded_steps, stride
 from .rollout import BATCH, roll, settle_rewards
+
+_UNLOGGED = 64  # times longer that a crowd's stretch may be, if no log has to hold it
 
 Outcome = dict[str, Any]  # by variable of the results; the first axis runs over replicates
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -36,10 +39,13 @@ def play(
     schedule, evidence = block.schedule, block.evidence
     schedule.advance()
     while len(schedule.active):
-        block.player.update(schedule.active)
-        evidence.forget()
+        # A learner sees a round's data at once, unless the log must be emptied at every pause.
+        if len(rows := schedule.active if evidence.keeps_rows else schedule.due):
+            block.player.update(rows)
+            evidence.forget(rows)
         block.plan_and_roll()
-        evidence.pool()
+        if evidence.fresh is not evidence.pooled:
+            evidence.pool(schedule.active if evidence.keeps_rows else schedule.ending())
         tick(schedule.advance() * job.n_agents)
     return block.outcome()
 
@@ -96,11 +102,15 @@ class Block:
         self.chunk = n if self.player.whole_team else job.chunk
         log = evidence.log
         self.roll_agents = functools.partial(
-            roll, *tables, layout.terminal, horizon or 0, job.longest_stretch, stride(job.setting),
-            self.seeds, self.schedule.clock, self.schedule.quota, self.states, self.own_regret,
-            log.steps, log.rewards, log.length,
+            roll, *tables, layout.terminal, horizon or 0, stride(job.setting), self.seeds,
+            self.schedule.clock, self.states, self.own_regret, log.steps, log.rewards, log.length,
         )  # fmt: skip
         self.buffers = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float32)
+        self.longest = job.longest_stretch
+        self.crowd = None
+        if job.crowd:
+            longest = self.longest * (1 if log.rewards.size else _UNLOGGED)
+            self.crowd = Crowd(job.crowd, (self.states, self.own_regret), self.schedule, longest)
 
     def plan_and_roll(self) -> None:
         if self.kept and len(self.schedule.due):
@@ -109,10 +119,14 @@ class Block:
             else:
                 list(self.spread(lambda squad: self.plan(squad, self.policies, 0), self.planned))
         fresh = self.evidence.fresh
-        if self.lockstep:
+        if self.crowd:
+            for stretch in self.crowd.advance(self._roll_part, self.spread):
+                fresh.add(stretch.tally)
+                self.regret += stretch.regret
+        elif self.lockstep:
             self.roll_agents(
-                self.schedule.active, 0, self.job.n_agents, *self.policies, fresh.tiles,
-                fresh.moments, self.regret, *self.buffers,
+                self.schedule.active, 0, self.job.n_agents, *self.policies, self.longest,
+                self.schedule.quota, fresh.tiles, fresh.moments, self.regret, *self.buffers,
             )  # fmt: skip
         else:
             news = Tally(self.size, *self.job.env.layout.shape)  # held back while squads still draw
@@ -143,7 +157,7 @@ class Block:
 
     def _play_squad(self, squad: range) -> tuple[Tally, Floats]:
         """A round of fixed length, which a squad can play by itself."""
-        layout, slots = self.job.env.layout, self.size * len(squad)
+        slots = self.size * len(squad)
         if not self.kept:
             shape = slots, *self.policies.masks.shape[1:]
             policies = Policies(self.scratch("masks", shape, np.uint32), np.empty(slots, np.int64))
@@ -154,10 +168,20 @@ class Block:
         else:
             policies = self.policies
             self.tick(0)
-        tally, regret = Tally(self.size, *layout.shape), np.zeros_like(self.regret)
+        return self._roll_apart(squad, policies, self.longest, self.schedule.quota)
+
+    def _roll_part(self, part: range, steps: int, quota: Ints) -> tuple[Tally, Floats]:
+        own = slice(part.start, part.stop) if self.job.policies > 1 else slice(1)
+        return self._roll_apart(part, Policies(*(x[own] for x in self.policies)), steps, quota)
+
+    def _roll_apart(
+        self, agents: range, policies: Policies, steps: int, quota: Ints
+    ) -> tuple[Tally, Floats]:
+        """Roll some agents into records of their own."""
+        tally, regret = Tally(self.size, *self.job.env.layout.shape), np.zeros_like(self.regret)
         self.roll_agents(
-            self.schedule.active, squad.start, squad.stop, *policies, tally.tiles, tally.moments,
-            regret, *map(np.empty_like, self.buffers),
+            self.schedule.active, agents.start, agents.stop, *policies, steps, quota, tally.tiles,
+            tally.moments, regret, *map(np.empty_like, self.buffers),
         )  # fmt: skip
         return tally, regret
 

@@ -50,10 +50,11 @@ def _outcome(thresholds: Ints, law: int, uniform: int) -> Any:
 def roll(
     thresholds: Ints, rewards: Floats, reward_sd: Floats, gaps: Floats, gap_depth: Ints,
     values: Floats, gain: Floats, noise: int,  # the worlds
-    terminal: Bools, horizon: int, longest: int, stride: int,  # the setting
-    seeds: Seeds, clocks: Ints, quota: Ints, states: Ints, own_regret: Floats,  # the block
+    terminal: Bools, horizon: int, stride: int,  # the setting
+    seeds: Seeds, clocks: Ints, states: Ints, own_regret: Floats,  # the block
     log_steps: Ints, log_rewards: Floats, log_length: Ints,
     rows: Ints, first: int, last: int, masks: Ints, depth: Ints,  # who moves, and how
+    longest: int, quota: Ints,  # until when
     counts: Floats, moments: Floats, regret: Floats,  # what they add to
     uniforms: Ints, normals: Floats,
 ) -> None:  # fmt: skip

@@ -54,6 +54,12 @@ class Schedule:
         self.active, self._due = np.arange(len(moments)), np.arange(len(moments))
         self.due = self._due
 
+    def ending(self) -> Ints:
+        """The replicates whose round ends with the steps just ``TAKEN``; the others only pause."""
+        clock = self.clock[self.active]
+        ran_out = clock[:, TIME] + clock[:, TAKEN] >= clock[:, END]
+        return self.active[ran_out | (clock[:, FIRED] > 0)]
+
     def advance(self) -> int:
         """Add the steps just ``TAKEN`` to the clocks, start the rounds that are due, and return
         the sum of those steps."""

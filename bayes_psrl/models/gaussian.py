@@ -37,7 +37,7 @@ def _shrink(mean: Floats, sd: Floats, noise_sd: Floats, moments: Floats, out: Fl
     for i in range(len(moments)):
         seen, new_mean, new_sd = moments[i].flat, out[0, i].flat, out[1, i].flat
         for pair in range(mean.size):
-            ratio = min(sd.flat[pair] / noise_sd.flat[pair], _LARGEST_RATIO)
+            ratio: Any = min(sd.flat[pair] / noise_sd.flat[pair], _LARGEST_RATIO)
             weight = seen[3 * pair + VISITS] * ratio**2
             left = 1 / (1 + weight)  # the prior's share of the posterior precision
             new_mean[pair] = left * (mean.flat[pair] + weight * seen[3 * pair + MEAN])

@@ -63,9 +63,9 @@ class Mind:
             self.layout.initial = self.starts / self.starts.sum()
         log = evidence.log
         log.steps, log.rewards, log.length[0] = steps[None], rewards[None], len(rewards)
-        evidence.pool()
+        evidence.pool(_ONLY_ROW)
         self.player.update(_ONLY_ROW)
-        evidence.forget()
+        evidence.forget(_ONLY_ROW)
         self.known = known
 
     def plan(self, seeds: Seeds, slots: Ints, policies: Policies) -> None:

@@ -76,9 +76,9 @@ class Bench:
         fresh, visits = self.evidence.fresh, counts.sum(-1)
         fresh.tiles[:] = pack(counts[None])
         fresh.visits[:], fresh.reward_mean[:] = visits, np.where(visits, reward_mean, 0)
-        self.evidence.pool()
+        self.evidence.pool(np.arange(1))
         self.player.update(np.arange(1))
-        self.evidence.forget()
+        self.evidence.forget(np.arange(1))
         return self
 
     def choices(self, seed=0):

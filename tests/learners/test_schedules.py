@@ -33,8 +33,9 @@ def record(replan, setting, n=2, seed=0):
     """The times of plans, and the pairs taken at each step before the last plan."""
     recorder = Recorder(replan)
     results = run(envs.RandomMDP(S, A), recorder, setting, n, 1, seed=seed)
-    assert results.rounds.item() == len(recorder.plans)
-    return recorder.plans, np.reshape(recorder.pairs, (-1, n))
+    times = sorted(set(recorder.plans))  # a large team is planned in several calls
+    assert results.rounds.item() == len(times)
+    return times, np.reshape(recorder.pairs, (-1, n))
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,33 @@ def test_a_long_epoch_is_not_cut_where_the_loop_pauses():
     times, pairs = record(None, bp.Continuing(3000), n=200)
     assert np.diff(times).max() > 2**16 / 200
     assert times == replay(pairs, RULES["count_doubling"], None)
+
+
+@pytest.mark.parametrize("replan", RULES)
+@pytest.mark.parametrize("setting", [bp.Continuing(120), bp.Episodic(40, 3)], ids=str)
+def test_a_team_that_is_rolled_in_parts_keeps_to_the_rules(replan, setting):
+    times, pairs = record(replan, setting, n=2001)
+    assert len(times) > 6
+    assert times == replay(pairs, RULES[replan], setting.horizon)
+
+
+@pytest.mark.parametrize(("n", "steps"), [(200, 3000), (2000, 300)])
+def test_a_learner_takes_in_each_round_at_once(n, steps):
+    class Counter:
+        def start(self, task):
+            return 0, 0
+
+        def update(self, state, experience):
+            return state[0] + 1, state[1] + experience.counts.sum()
+
+        def policies(self, state, n, rng):
+            states.add(state)
+            return rng.random((n, S, A))
+
+    states = set()
+    rounds = run(envs.RandomMDP(S, A), Counter(), bp.Continuing(steps), n, 1).rounds.item()
+    assert [updates for updates, _ in sorted(states)] == list(range(rounds))
+    assert all(seen % n == 0 for _, seen in states)
 
 
 @pytest.mark.parametrize("name", ["PSRL", "OptimisticPSRL", "UCB", "UCRL2"])

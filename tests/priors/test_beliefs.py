@@ -63,9 +63,9 @@ def test_each_replicate_has_its_own_posterior(name):
             news.tiles[row], news.moments[row] = pack(data.counts[None])[0], data.moments
             seen[row] += data
         evidence.fresh.add(news)
-        evidence.pool()
+        evidence.pool(rows)
         belief.update(rows)
-        evidence.forget()
+        evidence.forget(rows)
 
     drawn = ordinary(belief.draw(Members(rows.repeat(n), seeds_from(rng, 3 * n))))
     for row, data in enumerate(seen):

@@ -1,6 +1,7 @@
-"""A team that is cut into squads plays as one."""
+"""A team that is cut into squads or parts plays as one."""
 
 import numpy as np
+import pytest
 
 import bayes_psrl as bp
 from bayes_psrl import envs, learners, models
@@ -21,3 +22,44 @@ def test_no_squad_sees_what_another_found_in_the_same_episode():
 def test_threads_that_share_a_team_change_nothing():
     options = {"env": envs.RandomMDP(20, 10), "n_agents": 1000, "replicates": 1}
     assert_same_numbers(run(learners.PSRL(), threads=2, **options), run(learners.PSRL(), **options))
+
+
+@pytest.mark.parametrize("learner", [learners.PSRL(), learners.UCB()], ids=["psrl", "ucb"])
+def test_threads_that_share_a_continuing_team_change_nothing(learner):
+    job = learner, envs.RandomMDP(4, 3, 1.0), bp.Continuing(300)
+    one, two = (run(*job, n_agents=9000, replicates=1, threads=k) for k in (1, 2))
+    assert_same_numbers(one, two)
+
+
+def test_steps_that_are_taken_again_count_once():
+    """On a ring, every path and its regret are known, wherever the rounds are cut."""
+    size, steps = 7, 200
+    ring = np.roll(np.eye(size), 1, axis=1)[:, None].repeat(2, axis=1)
+    world = bp.MDP(ring, np.stack([np.arange(size), np.full(size, 9)], 1), initial=np.eye(size)[0])
+
+    class Stubborn:
+        def start(self, task):
+            return None
+
+        def update(self, state, experience):
+            return None
+
+        def policies(self, state, n, rng):
+            return np.broadcast_to([1, 0], (1, size, 2))
+
+    results = run(Stubborn(), world, bp.Continuing(steps), n_agents=2500, replicates=1).squeeze()
+    expected = np.cumsum(9 - np.arange(steps) % size)
+    np.testing.assert_allclose(results.regret, expected)
+    np.testing.assert_allclose(results.realized_regret, expected)
+    assert results.agent_sd < 1e-9
+
+
+def test_parts_change_no_law(monkeypatch):
+    job = learners.PSRL(), envs.RandomMDP(3, 2, 1.0), bp.Continuing(40)
+    parted = run(*job, n_agents=2000, replicates=60).squeeze()
+    monkeypatch.setattr("bayes_psrl.executor.job._CROWD", 10**9)
+    whole = run(*job, n_agents=2000, replicates=60).squeeze()
+    for name in ("regret", "rounds"):
+        difference = (parted[name] - whole[name]).values.reshape(60, -1)[:, -1]
+        assert abs(difference).max() > 0
+        assert abs(difference.mean()) < 4 * difference.std(ddof=1) / np.sqrt(60)

@@ -144,6 +144,11 @@ class MDP(HasLayout):
         """The transitions as kernels take them: a batch of one."""
         return pack(self.transitions[None])
 
+    @functools.cached_property
+    def _rewards(self) -> Floats:
+        """The mean rewards, likewise."""
+        return self.mean_rewards[None].copy()
+
     def __reduce__(self) -> tuple[Any, ...]:
         *arrays, noise = (getattr(self, field.name) for field in dataclasses.fields(self))
         return functools.partial(type(self), noise=noise), tuple(arrays)

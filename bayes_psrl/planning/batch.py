@@ -16,6 +16,7 @@ from .bellman import WORD
 from .exact import improve
 from .induction import induct
 from .iteration import iterate, room
+from .large import room_large
 
 
 class Policies(NamedTuple):
@@ -68,14 +69,9 @@ class Planner:
     ) -> None:
         self.layout, self.horizon = layout, horizon or 0
         self.discount, self.tolerance, self.restarts = discount, tolerance, restart
+        self.restart = layout.initial.copy() if restart and len(layout.terminals) else _ABSORB
         self._plain = not (tolerance or len(layout.terminals))
         self._rooms: dict[Any, Any] = {}
-
-    @property
-    def restart(self) -> Floats:
-        return (
-            self.layout.initial.copy() if self.restarts and self.layout.terminals.size else _ABSORB
-        )
 
     @staticmethod
     def work_shape(tiles: Floats) -> tuple[int, int]:
@@ -101,7 +97,9 @@ class Planner:
         All the calls of one planner must pass MDPs of one size and precision.
         """
         layout, restart = self.layout, self.restart
-        tiles, rows = (transitions, None) if transitions.ndim == 4 else (_NO_TILES, transitions)
+        tiles, large = transitions, None
+        if transitions.ndim == 3:
+            tiles, large = _NO_TILES, (transitions, *self._room(room_large, rewards, tiles.dtype))
         if self._plain and details is _NO_DETAILS and suit_abreast(tiles, rewards):
             unsolved = iterate_abreast(
                 tiles, rewards, layout.allowed, layout.terminals, self.horizon, self.discount,
@@ -109,7 +107,7 @@ class Planner:
             )  # fmt: skip
         else:
             unsolved = iterate(
-                tiles, rows, rewards, layout.allowed, layout.terminals, restart, self.horizon,
+                tiles, large, rewards, layout.allowed, layout.terminals, restart, self.horizon,
                 self.discount, self.tolerance, slots, *policies, *details,
                 *self._room(room, rewards, tiles.dtype),
             )  # fmt: skip
@@ -121,7 +119,7 @@ class Planner:
         elif unsolved:
             n = layout.n_states + (self.discount < 1)
             improve(
-                tiles if rows is None else pack(rows[None]), rewards, layout.allowed,
+                pack(transitions[None]) if large else tiles, rewards, layout.allowed,
                 layout.terminal, restart, self.discount, slots, *policies, *details,
                 aligned((4, n, padded(n)), np.float64), np.empty((6, padded(n))),
                 np.empty((2, n), np.int64), np.empty((rewards.shape[2], 4)),
@@ -132,15 +130,17 @@ class Planner:
 def unroll(
     masks: Ints, depth: Ints, values: Floats, gain: Floats, policy: Ints, out: Floats
 ) -> None:
-    """Write the first plan out in forward time, with the lowest of any tied actions."""
-    for h in range(len(policy)):
-        to_go = len(policy) - h
-        stage = min(to_go, depth[0]) - 1
-        for s in range(policy.shape[1]):
-            out[h, s] = values[0, stage, s] + (to_go - 1 - stage) * gain[0, s]
+    """Write the first plan out as ``[H, S]`` or ``[S]``, with the lowest of any tied actions."""
+    n_states = gain.shape[1]
+    horizon, actions, worth = policy.size // n_states, policy.flat, out.flat
+    for h in range(horizon):
+        to_go = horizon - h
+        stage, at = min(to_go, depth[0]) - 1, h * n_states
+        for s in range(n_states):
+            worth[at + s] = values[0, stage, s] + (to_go - 1 - stage) * gain[0, s]
             if h and stage == depth[0] - 1:
-                policy[h, s] = policy[0, s]
+                actions[at + s] = actions[s]
                 continue
             for word in range(masks.shape[2] - 1, -1, -1):
                 if masks[0, stage, word, s]:
-                    policy[h, s] = word * WORD + lowest_bit(masks[0, stage, word, s])
+                    actions[at + s] = word * WORD + lowest_bit(masks[0, stage, word, s])

@@ -37,6 +37,12 @@ def rounding(array: Floats) -> float:
 
 
 @helper
+def states_from(first: int, n_states: int) -> Lanes:
+    """Which lanes from state ``first`` on hold a state."""
+    return lane_numbers() < n_states - first
+
+
+@helper
 def clear(array: Floats) -> None:
     for at in range(0, array.size, LANES):
         store(array, at, 0.0)
@@ -124,7 +130,7 @@ def maximise(q: Floats, n_states: int, n_actions: int, best: Floats) -> Lanes:
         for a in range(1, n_actions):
             value = maximum(value, load(q, a * n_states + s))
         store(best, s, value)
-        top = maximum(top, where(lane_numbers() < n_states - s, value, -np.inf))
+        top = maximum(top, where(states_from(s, n_states), value, -np.inf))
     return top
 
 

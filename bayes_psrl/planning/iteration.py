@@ -22,7 +22,8 @@ from .bellman import (
     write_gaps,
 )
 from .induction import blurred
-from .large import lazy_backup, leap
+from .large import lazy_backup
+from .leaps import leap
 
 PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
 _FORGOTTEN = 40  # a discount shrinks errors by exp(-40) in 40 / (1 - discount) sweeps
@@ -48,22 +49,23 @@ def _largest_change(best: Floats, offset: float, v: Floats, n_states: int) -> fl
 
 @kernel
 def iterate(
-    tiles: Floats, rows: Floats | None, rewards: Floats, allowed: Bools, terminals: Ints,
-    restart: Floats,
+    tiles: Floats, large: tuple[Floats, Ints, Floats] | None, rewards: Floats, allowed: Bools,
+    terminals: Ints, restart: Floats,
     horizon: int, discount: float, tolerance: float, slots: Ints, masks: Ints, depth: Ints,
     values: Floats, gain: Floats, gaps: Floats, work: Floats, levels: Floats,
 ) -> int:  # fmt: skip
     """Plan MDP i into ``slots[i]``. Returns the number left unsolved, which get a depth of 0.
 
     A sweep of a small MDP is one chain of steps that wait on each other, so ``len(work)`` MDPs
-    take turns, and the processor overlaps them. One large MDP may come as ``rows`` instead.
+    take turns, and the processor overlaps them. One large MDP may come as ``large`` instead: its
+    transitions ``[S, A, S]``, and ``room_large``.
     """
     n_states, n_actions = rewards.shape[1:]
     copies, absorbing = n_actions // allowed.shape[1], len(terminals) > 0 and len(restart) == 0
     sweeps = horizon if horizon else PATIENCE + n_states
     if tolerance:  # rounding can keep the values of a periodic chain moving for ever
         sweeps += int(min(_FORGOTTEN / (1 - discount), _MOST_SWEEPS))
-    if rows is not None and not horizon:
+    if large is not None and not horizon:
         sweeps *= n_actions  # each is that much cheaper
     checked = copies == 1 and not len(values)  # plans on draws, whose rewards may be wild
     clear(work)
@@ -75,19 +77,20 @@ def iterate(
             levels[j, _OFFSET], levels[j, _RUNNING] = 0, 1
             for s in range(0, n_states, LANES):
                 store(work[j, 2], s, 0.0)
-            if rows is not None:
+            if large is not None:
                 for at in range(0, work.shape[2], LANES):
                     store(work[j, 1], at, load(work[j, 0], at))
         for k in range(sweeps):
             for j in range(group):
                 if k and levels[j, _RUNNING]:
                     r, q, v = work[j, 0], work[j, 1], work[j, 2]
-                    if rows is None:
+                    if large is None:
                         backup(tiles[first + j], r, discount, v, q)
                     else:
+                        rows, queue, matrix = large
                         if not horizon:
-                            leap(n_states, work[j])
-                        lazy_backup(rows, discount, work[j])
+                            leap(k, rows, discount, work[j], matrix, len(restart) == 0)
+                        lazy_backup(rows, discount, work[j], queue, k % 2 == 0)
                     back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
             for j in range(group):
                 if not levels[j, _RUNNING]:

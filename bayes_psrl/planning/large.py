@@ -1,8 +1,8 @@
-"""Two short cuts for value iteration on one large MDP. Neither changes the test that stops it."""
+"""Backups of one large MDP that skip the pairs which cannot be best."""
 
 import numpy as np
 
-from .._compiled.jit import index, outlined
+from .._compiled.jit import helper, index, outlined
 from .._compiled.lanes import (
     LANES,
     as_bits,
@@ -10,34 +10,61 @@ from .._compiled.lanes import (
     fabs,
     fma,
     lane_numbers,
+    largest,
     load,
     lowest_bit,
+    maximum,
     store,
     total,
     where,
 )
-from .._types import Floats
-from .bellman import rounding
+from .._compiled.philox import Four
+from .._compiled.tiles import aligned, padded
+from .._types import Floats, Ints
+from .bellman import rounding, states_from
 
-_SLOW = 0.5, 0.999  # the rates of decay that are worth a leap, and safe for one
+
+def room_large(_: int, n_states: int, n_actions: int, dtype: np.dtype) -> tuple[Ints, Floats]:
+    """The queue of ``lazy_backup``, and the matrix of ``leap``."""
+    queue = np.empty((2, n_states * n_actions), np.int64)
+    return queue, aligned((n_states, padded(n_states + 1)), dtype)
+
+
+@helper
+def _expect(rows: Floats, starts: Four, v: Floats) -> Four:
+    """P v for the four rows with these flat offsets. Their loads and sums overlap in time."""
+    (i, j, k, m), n_states = starts, len(rows)
+    end = n_states - LANES
+    a = b = c = d = cast(0, v.dtype)
+    for to in range(0, end, LANES):
+        x = load(v, to)
+        a, b = fma(load(rows, i + to), x, a), fma(load(rows, j + to), x, b)
+        c, d = fma(load(rows, k + to), x, c), fma(load(rows, m + to), x, d)
+    x = where(lane_numbers() < -n_states % LANES, 0, load(v, end))  # those that are not yet done
+    a, b = fma(load(rows, i + end), x, a), fma(load(rows, j + end), x, b)
+    c, d = fma(load(rows, k + end), x, c), fma(load(rows, m + end), x, d)
+    return total(a), total(b), total(c), total(d)
 
 
 @outlined
-def lazy_backup(rows: Floats, discount: float, work: Floats) -> None:
+def lazy_backup(rows: Floats, discount: float, work: Floats, queue: Ints, backwards: bool) -> None:
     """``backup`` for one large MDP, from ``rows[S, A, S]``, skipping pairs that cannot be best.
 
     Since the last sweep, no q rose by more than v did at most, and no best value fell by more than
-    v did at most (Hastings' test). A skipped pair keeps that upper bound in place of its q.
+    v did at most (Hastings' test). A skipped pair keeps that upper bound in place of its q. Sweeps
+    that take turns to go ``backwards`` start on the rows that are still in cache.
     """
     n_states, n_actions, _ = rows.shape
     r, q, v, best, last = work[0], work[1], work[2], work[3], work[4]
-    rise, fall, end = -np.inf, np.inf, n_states - LANES
-    for s in range(n_states):
-        change, last[s] = discount * (v[s] - last[s]), v[s]
-        rise, fall = max(rise, change), min(fall, change)
-    overlap = where(lane_numbers() < -n_states % LANES, 0, load(v, end))
+    rises = falls = cast(-np.inf, q.dtype)
+    for s in range(0, n_states, LANES):
+        change = (load(v, s) - load(last, s)) * discount
+        rises = maximum(rises, where(states_from(s, n_states), change, -np.inf))
+        falls = maximum(falls, where(states_from(s, n_states), 0 - change, -np.inf))
+        store(last, s, load(v, s))
+    rise, fall, waiting = largest(rises), largest(falls), 0
     for first in range(0, n_states, LANES):
-        real, lowest = lane_numbers() < n_states - first, load(best, first) + fall
+        real, lowest = states_from(first, n_states), load(best, first) - fall
         enough = lowest - 4 * rounding(q) * (fabs(load(best, first)) + abs(fall))
         for a in range(n_actions):
             at = a * n_states + first
@@ -45,37 +72,14 @@ def lazy_backup(rows: Floats, discount: float, work: Floats) -> None:
             store(q, at, bound)
             hopeful = as_bits(real & (bound >= enough))
             while hopeful:
-                j, hopeful = index(lowest_bit(hopeful)), hopeful & (hopeful - 1)
-                row = rows[index(first + j), a]
-                expected = load(row, end) * overlap
-                for to in range(0, end, LANES):
-                    expected = fma(load(row, to), load(v, to), expected)
-                q[index(at + j)] = r[index(at + j)] + discount * total(expected)
-
-
-@outlined
-def leap(n_states: int, work: Floats) -> None:
-    """If the last two changes of v are one slowly dying mode, add the rest of its series at once.
-
-    This is Aitken's extrapolation, up to a constant.
-    """
-    v, last, before = work[2], work[4], work[5]
-    mean = 0.0
-    for s in range(n_states):
-        mean += (v[s] - last[s]) / n_states
-    old = both = new = 0.0
-    for s in range(n_states):
-        change = v[s] - last[s] - mean
-        old, both, new = old + before[s] ** 2, both + before[s] * change, new + change**2
-        before[s] = change
-    rate = both / old
-    stray = (
-        new - rate * both
-    )  # the square of what that mode leaves unexplained; a leap magnifies it
-    if _SLOW[0] < rate < _SLOW[1] and stray < new * (1 - rate) ** 2 / 4:
-        top = -np.inf
-        for s in range(n_states):
-            v[s], before[s] = v[s] + before[s] * rate / (1 - rate), 0
-            top = max(top, v[s])
-        for s in range(n_states):
-            v[s] -= top
+                j, hopeful = lowest_bit(hopeful), hopeful & (hopeful - 1)
+                queue[0, index(waiting)] = at + j
+                queue[1, index(waiting)] = ((first + j) * n_actions + a) * n_states
+                waiting += 1
+    pairs, starts, top = queue[0], queue[1], waiting - 1
+    for step in range(0, waiting, 4):
+        i = top // 4 * 4 - step if backwards else step
+        four = index(i), index(min(i + 1, top)), index(min(i + 2, top)), index(min(i + 3, top))
+        offsets = starts[four[0]], starts[four[1]], starts[four[2]], starts[four[3]]
+        for place, expected in zip(four, _expect(rows, offsets, v)):  # noqa: B905 (as numba needs)
+            q[index(pairs[place])] = r[index(pairs[place])] + discount * expected

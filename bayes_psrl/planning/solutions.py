@@ -3,7 +3,9 @@
 Where actions tie, a policy holds the lowest.
 """
 
-from typing import NamedTuple
+import functools
+import threading
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,10 @@ from ..mdp import MDP, Layout
 from .batch import Details, Planner, Policies, unroll
 
 _ONLY_SLOT = np.zeros(1, np.int64)
-_LARGE = 32  # states, from which skipping hopeless pairs beats sweeping all sixteen at a time
+_MOST_KEPT = 2**15  # numbers in a solver's largest arrays, for it to be worth their memory
+# The states from which skipping hopeless pairs beats sweeping all sixteen at a time. Without a
+# horizon it also brings leaps, which pay sooner.
+_LARGE, _LARGE_WITHOUT_HORIZON = 32, 24
 
 
 class Solution(NamedTuple):
@@ -31,21 +36,41 @@ class AverageReward(NamedTuple):
     policy: Ints
 
 
-def _solve(planner: Planner, transitions: Floats, rewards: Floats) -> tuple[Floats, Ints, Floats]:
-    """Values [stages + 1, S], the policy [stages, S] and the gain of one MDP."""
-    layout, stages = planner.layout, planner.horizon or 1
-    policies = Policies.empty(1, layout, stages)
-    details = Details.empty(1, layout, stages, gaps=False)
-    planner.solve(transitions, rewards, _ONLY_SLOT, policies, details)
-    policy = np.empty((stages, layout.n_states), np.int64)
-    values = np.zeros((stages + 1, layout.n_states))
-    unroll(*policies, details.values, details.gain, policy, values)
-    return values, policy, details.gain[0]
+class _Solver:
+    """A planner for one MDP at a time, and the room for its answers."""
+
+    def __init__(self, layout: Layout, horizon: int | None, discount: float, restart: bool) -> None:
+        self.planner = Planner(layout, horizon, discount, restart=restart)
+        self.policies = Policies.empty(1, layout, horizon)
+        self.details = Details.empty(1, layout, horizon, gaps=False)
+        self.gain = self.details.gain[0]
+        S = layout.n_states
+        self.shapes = ((horizon + 1, S), (horizon, S)) if horizon else (S, S)
+
+    def __call__(self, transitions: Floats, rewards: Floats) -> tuple[Floats, Ints]:
+        details, policies = self.details, self.policies
+        self.planner.solve(transitions, rewards, _ONLY_SLOT, policies, details)
+        values, policy = np.zeros(self.shapes[0]), np.empty(self.shapes[1], np.int64)
+        unroll(policies.masks, policies.depth, details.values, details.gain, policy, values)
+        return values, policy
 
 
-def _arrays(mdp: MDP) -> tuple[Floats, Floats]:
-    transitions = mdp.transitions if mdp.n_states >= _LARGE else mdp._tiles
-    return transitions, mdp.mean_rewards[None].copy()
+@functools.lru_cache(maxsize=8)
+def _kept(thread: int, *arguments: Any) -> _Solver:
+    """Making a solver takes longer than solving a small MDP."""
+    return _Solver(*arguments)
+
+
+def _solver(mdp: MDP, horizon: int | None, discount: float, restart: bool) -> _Solver:
+    layout = _layout(mdp)
+    if layout.n_states * (sum(layout.shape) + (horizon or 0)) > _MOST_KEPT:
+        return _Solver(layout, horizon, discount, restart)
+    return _kept(threading.get_ident(), layout, horizon, discount, restart)
+
+
+def _arrays(mdp: MDP, large: int = _LARGE_WITHOUT_HORIZON) -> tuple[Floats, Floats]:
+    transitions = mdp.transitions
+    return transitions if len(transitions) >= large else mdp._tiles, mdp._rewards
 
 
 def _layout(mdp: MDP) -> Layout:
@@ -60,15 +85,13 @@ def finite_horizon(mdp: MDP, horizon: int) -> Solution:
     Row 0 is the start of the episode.
     """
     horizon = checks.integer("horizon", horizon, 1, checks.MAX_HORIZON)
-    values, policy, _ = _solve(Planner(_layout(mdp), horizon), *_arrays(mdp))
-    return Solution(values, policy)
+    return Solution._make(_solver(mdp, horizon, 1.0, False)(*_arrays(mdp, _LARGE)))
 
 
 def discounted(mdp: MDP, discount: float) -> Solution:
     """Maximise the discounted reward, for a discount in [0, 1): values and policy ``[S]``."""
     discount = checks.number("discount", discount, 0, 1, "[)")
-    values, policy, _ = _solve(Planner(_layout(mdp), discount=discount), *_arrays(mdp))
-    return Solution(values[0], policy[0])
+    return Solution._make(_solver(mdp, None, discount, False)(*_arrays(mdp)))
 
 
 def average_reward(mdp: MDP) -> AverageReward:
@@ -77,8 +100,9 @@ def average_reward(mdp: MDP) -> AverageReward:
     The gain is the same in every state unless the MDP is multichain. A terminal state takes one
     unpaid step to restart.
     """
-    values, policy, gain = _solve(Planner(_layout(mdp), restart=True), *_arrays(mdp))
-    return AverageReward(gain, values[0], policy[0])
+    solver = _solver(mdp, None, 1.0, True)
+    bias, policy = solver(*_arrays(mdp))
+    return AverageReward(solver.gain.copy(), bias, policy)
 
 
 def diameter(mdp: MDP) -> float:
@@ -95,7 +119,7 @@ def diameter(mdp: MDP) -> float:
     tiles = MDP(transitions, mdp.mean_rewards)._tiles
     longest = 0.0
     for target in np.eye(layout.n_states, dtype=bool):
-        planner = Planner(Layout(*layout.shape, allowed=layout.allowed, terminal=target))
-        values, _, _ = _solve(planner, tiles, np.full((1, *layout.shape), -1.0))
-        longest = max(longest, float(np.ptp(values[0])))
+        goal = Layout(*layout.shape, allowed=layout.allowed, terminal=target)
+        values, _ = _Solver(goal, None, 1.0, False)(tiles, np.full((1, *layout.shape), -1.0))
+        longest = max(longest, float(np.ptp(values)))
     return longest

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import bayes_psrl as bp
 from bayes_psrl import planning
+from bayes_psrl.planning import solutions
 from tests.planning import oracles
 
 PLAIN = ("dense", "sparse", "deterministic")
@@ -68,6 +69,31 @@ def test_a_sticky_world_has_the_gain_of_the_world_that_it_slows(stay):
     assert_allclose(planning.average_reward(sticky).gain, oracles.gain_by_lp(world), atol=1e-7)
     values = planning.discounted(sticky, 0.99).values
     assert_allclose(values, (world.rewards + 0.99 * sticky.transitions @ values).max(1), atol=1e-10)
+
+
+@settings(max_examples=150)
+@given(oracles.mdps((24, 45), (1, 3)), st.sampled_from([0.9, 0.999]))
+def test_leaps_change_no_answer(mdp, discount):
+    """Against plain sweeps and policy iteration, on leaks that no linear program resolves."""
+    for criterion, restart in (discount, False), (1.0, True):
+        plain, leaping = (solutions._Solver(mdp.layout, None, criterion, restart) for _ in range(2))
+        expected, _ = plain(mdp._tiles, mdp._rewards)
+        values, _ = leaping(mdp.transitions, mdp._rewards)
+        if restart:
+            assert_allclose(leaping.gain, plain.gain, atol=1e-9)
+        else:
+            assert_allclose(values, expected, atol=1e-10 / (1 - discount))
+
+
+def test_a_later_call_leaves_an_earlier_answer_alone():
+    world = bp.envs.river_swim()
+    for solve in planning.average_reward, lambda mdp: planning.finite_horizon(mdp, 9):
+        first = solve(world)
+        kept = [array.copy() for array in first]
+        for array in solve(world):
+            array[:] = -1
+        np.testing.assert_equal([*first], kept)
+        np.testing.assert_equal([*solve(world)], kept)
 
 
 @given(oracles.mdps((2, 6), kinds=PLAIN))

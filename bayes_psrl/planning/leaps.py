@@ -1,0 +1,115 @@
+"""Two ways to move the values of one slowly mixing MDP far ahead, between its sweeps.
+
+Both only propose values. The sweeps still decide when to stop, by the same test.
+"""
+
+import numpy as np
+
+from .._compiled.jit import helper, index, outlined
+from .._compiled.lanes import LANES, cast, fma, load, store, total, where
+from .._types import Floats
+from .bellman import rounding, states_from
+
+_SLOW = 0.5, 0.999  # the rates of decay that are worth a leap, and safe for one
+_LEAST_PIVOT = 1 - _SLOW[1]  # a chain that mixes more slowly is left to ``exact``
+
+
+@helper
+def _lower(v: Floats) -> None:
+    """Measure values from the largest."""
+    top = -np.inf
+    for value in v:
+        top = max(top, value)
+    for s in range(len(v)):
+        v[s] -= top
+
+
+@outlined
+def leap(
+    sweeps: int, rows: Floats, discount: float, work: Floats, matrix: Floats, plain: bool
+) -> None:
+    """Extrapolate, and solve outright whenever the sweeps have cost as much and are far from done.
+
+    The second needs ``plain`` rows, which no restart overrules.
+    """
+    n_states = len(rows)
+    moved = _extrapolate(n_states, work)
+    if plain and sweeps % (8 + n_states // 4) == 0:
+        size = 0.0
+        for value in work[2, :n_states]:
+            size += value**2
+        if moved > rounding(work) * size:  # both are squares: half the digits are still to come
+            _evaluate(rows, discount, work, matrix)
+
+
+@helper
+def _extrapolate(n_states: int, work: Floats) -> float:
+    """If the last two changes of v are one slowly dying mode, add the rest of its series at once.
+
+    This is Aitken's extrapolation, up to a constant. Returns the last change's sum of squares.
+    """
+    v, last, before = work[2], work[4], work[5]
+    sums = olds = boths = news = cast(0, v.dtype)
+    for s in range(0, n_states, LANES):
+        sums += where(states_from(s, n_states), load(v, s) - load(last, s), 0)
+    mean = total(sums) / n_states
+    for s in range(0, n_states, LANES):
+        was, change = (
+            load(before, s),
+            where(states_from(s, n_states), load(v, s) - load(last, s) - mean, 0),
+        )
+        olds, boths, news = fma(was, was, olds), fma(was, change, boths), fma(change, change, news)
+        store(before, s, change)
+    both, new = total(boths), total(news)
+    rate = both / total(olds)
+    stray = new - rate * both  # the square of what that mode leaves unexplained, which a leap grows
+    if _SLOW[0] < rate < _SLOW[1] and stray < new * (1 - rate) ** 2 / 4:
+        for s in range(n_states):
+            v[s], before[s] = v[s] + before[s] * rate / (1 - rate), 0
+        _lower(v[:n_states])
+    return new
+
+
+@helper
+def _evaluate(rows: Floats, discount: float, work: Floats, matrix: Floats) -> None:
+    """Give v the values of the policy that the last sweep found best: a step of policy iteration.
+
+    Up to a constant they solve (I - discount P + 1 / S) v = r, with or without a discount.
+    """
+    n_states, n_actions, _ = rows.shape
+    r, q, v = work[0], work[1], work[2]
+    for s in range(n_states):
+        best, row = 0, matrix[s]
+        for a in range(1, n_actions):
+            best = a if q[a * n_states + s] > q[best * n_states + s] else best
+        store(row, len(row) - LANES, 0.0)
+        for to in range(n_states):
+            row[to] = 1 / n_states - discount * rows[s, best, to]
+        row[s], row[n_states] = row[s] + 1, r[best * n_states + s]
+        if not _eliminate(matrix, s):
+            return
+    for s in range(n_states - 1, -1, -1):
+        v[s] = matrix[s, n_states]
+        for earlier in range(s):
+            matrix[earlier, n_states] -= matrix[earlier, index(s)] * v[s]
+    _lower(v[:n_states])
+
+
+@helper
+def _eliminate(matrix: Floats, s: int) -> bool:
+    """Gauss's method on row s, which it leaves with a pivot of 1, unless that was nearly 0.
+
+    No rows are exchanged: every leading minor of such a matrix is positive, if it is not singular.
+    """
+    row, width = matrix[s], matrix.shape[1]
+    for k in range(0, s - 1, 2):  # two rows a pass halve the stores
+        one, two = matrix[k], matrix[index(k + 1)]
+        first = -row[k]
+        second = -row[index(k + 1)] - first * one[index(k + 1)]
+        for at in range(k // LANES * LANES, width, LANES):
+            store(row, at, fma(load(two, at), second, fma(load(one, at), first, load(row, at))))
+    odd, before = -row[s - 1] * (s % 2), matrix[max(s - 1, 0)]
+    pivot = row[s] + odd * before[s]
+    for at in range(max(s - 1, 0) // LANES * LANES, width, LANES):
+        store(row, at, fma(load(before, at), odd, load(row, at)) / pivot)
+    return pivot > _LEAST_PIVOT

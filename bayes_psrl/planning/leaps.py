@@ -77,7 +77,7 @@ def _evaluate(rows: Floats, discount: float, work: Floats, matrix: Floats) -> No
     Up to a constant they solve (I - discount P + 1 / S) v = r, with or without a discount.
     """
     n_states, n_actions, _ = rows.shape
-    r, q, v = work[0], work[1], work[2]
+    r, q, v, scale = work[0], work[1], work[2], 0.0
     for s in range(n_states):
         best, row = 0, matrix[s]
         for a in range(1, n_actions):
@@ -86,13 +86,18 @@ def _evaluate(rows: Floats, discount: float, work: Floats, matrix: Floats) -> No
         for to in range(n_states):
             row[to] = 1 / n_states - discount * rows[s, best, to]
         row[s], row[n_states] = row[s] + 1, r[best * n_states + s]
+        scale = max(scale, -row[n_states])
         if not _eliminate(matrix, s):
             return
+    solution, size = matrix[:, n_states], 0.0
     for s in range(n_states - 1, -1, -1):
-        v[s] = matrix[s, n_states]
+        size = max(size, abs(solution[s]))
         for earlier in range(s):
-            matrix[earlier, n_states] -= matrix[earlier, index(s)] * v[s]
-    _lower(v[:n_states])
+            solution[earlier] -= matrix[earlier, index(s)] * solution[s]
+    if size * _LEAST_PIVOT < scale:  # vast values would pass the test with few digits of the gain
+        for s in range(n_states):
+            v[s] = solution[s]
+        _lower(v[:n_states])
 
 
 @helper

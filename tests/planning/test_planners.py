@@ -72,15 +72,18 @@ def test_a_sticky_world_has_the_gain_of_the_world_that_it_slows(stay):
 
 
 @settings(max_examples=150)
-@given(oracles.mdps((24, 45), (1, 3)), st.sampled_from([0.9, 0.999]))
-def test_leaps_change_no_answer(mdp, discount):
+@given(oracles.mdps((24, 45), (1, 3)), st.sampled_from([0.9, 0.999]), st.integers(0, 5))
+def test_leaps_change_no_answer(mdp, discount, slowness):
     """Against plain sweeps and policy iteration, on leaks that no linear program resolves."""
+    if slowness:
+        stay = np.eye(mdp.n_states)[:, None]
+        mdp = bp.MDP(stay + 0.1**slowness * (mdp.transitions - stay), mdp.rewards)
     for criterion, restart in (discount, False), (1.0, True):
         plain, leaping = (solutions._Solver(mdp.layout, None, criterion, restart) for _ in range(2))
         expected, _ = plain(mdp._tiles, mdp._rewards)
         values, _ = leaping(mdp.transitions, mdp._rewards)
         if restart:
-            assert_allclose(leaping.gain, plain.gain, atol=1e-9)
+            assert_allclose(leaping.gain, plain.gain, atol=1e-10)
         else:
             assert_allclose(values, expected, atol=1e-10 / (1 - discount))
 

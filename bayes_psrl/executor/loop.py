@@ -1,7 +1,7 @@
 """The one loop: draw, plan, roll every agent forward until the schedule fires, and condition."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from .rollout import BATCH, roll, settle_rewards
 _UNLOGGED = 64  # times longer that a crowd's stretch may be, if no log has to hold it
 
 Outcome = dict[str, Any]  # by variable of the results; the first axis runs over replicates
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
 def play(
@@ -32,7 +32,7 @@ def play(
     """Run a block of replicates to the end.
 
     Args:
-        spread: maps a function over the squads of a team, in order; a thread pool's ``map`` does.
+        spread: maps a function over the squads or parts of a team, and keeps their order.
         tick: is told the agent-steps taken since its last call. It may raise, to stop the work.
     """
     block = Block(job, replicates, spread, tick)

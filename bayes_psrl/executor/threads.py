@@ -1,10 +1,11 @@
 """Playing blocks on this machine's cores. Kernels release the GIL, so threads are enough."""
 
+import functools
 import os
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,33 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def share(
+    pool: Executor, threads: int, function: Callable[[Any], Any], items: Sequence[Any]
+) -> Iterator[Any]:
+    """``map`` on several threads. The caller is one of them, so nobody sleeps between items."""
+    turns, done, ready = enumerate(items), {}, 0
+
+    def assist() -> None:
+        try:
+            for i, item in turns:
+                done[i] = function(item)
+        finally:
+            list(turns)  # after an error, leave nothing for the others to start
+
+    helpers = [pool.submit(assist) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        for i, item in turns:
+            done[i] = function(item)
+            while ready in done:
+                yield done.pop(ready)
+                ready += 1
+    finally:
+        list(turns)
+    for helper in helpers:
+        helper.result()
+    yield from map(done.pop, range(ready, len(items)))
+
+
 def play_all(pieces: Sequence[Piece], threads: int, tick: Tick) -> Finished:
     """Yield each block with its outcome, as it finishes.
 
@@ -67,7 +95,10 @@ def play_all(pieces: Sequence[Piece], threads: int, tick: Tick) -> Finished:
             future = landed.get()
             yield flying.pop(future), future.result()
         for piece in (pieces[i] for i in shared_out):
-            yield piece, play(piece.job, piece.replicates, pool.map, tick)
+            yield (
+                piece,
+                play(piece.job, piece.replicates, functools.partial(share, pool, threads), tick),
+            )
     except BaseException:
         pool.shutdown(wait=False, cancel_futures=True)
         raise

@@ -1,10 +1,15 @@
 """A team that is cut into squads or parts plays as one."""
 
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import bayes_psrl as bp
 from bayes_psrl import envs, learners, models
+from bayes_psrl.executor.threads import share
 from tests.storage.cases import assert_same_numbers, run
 
 
@@ -63,3 +68,29 @@ def test_parts_change_no_law(monkeypatch):
         difference = (parted[name] - whole[name]).values.reshape(60, -1)[:, -1]
         assert abs(difference).max() > 0
         assert abs(difference.mean()) < 4 * difference.std(ddof=1) / np.sqrt(60)
+
+
+def test_shared_work_comes_back_in_order():
+    def slowly(i):
+        time.sleep(0.002 * (i % 3))
+        return i
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(share(pool, 3, slowly, range(40))) == list(range(40))
+
+
+@pytest.mark.parametrize("in_caller", [True, False])
+def test_an_error_in_any_thread_stops_shared_work(in_caller):
+    caller, both, started = threading.current_thread(), threading.Barrier(2), []
+
+    def work(i):
+        started.append(i)
+        if i < 2:
+            both.wait(30)
+        if (threading.current_thread() is caller) == in_caller:
+            raise KeyError(i)
+        time.sleep(0.01)
+
+    with ThreadPoolExecutor(2) as pool, pytest.raises(KeyError):
+        list(share(pool, 2, work, range(1000)))
+    assert len(started) < 1000

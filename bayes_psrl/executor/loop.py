@@ -20,7 +20,7 @@ from .crowd import Crowd
 from .job import Job, recorded_steps, stride
 from .rollout import BATCH, roll, settle_rewards
 
-_UNLOGGED = 64  # times longer that a crowd's stretch may be, if no log has to hold it
+_UNLOGGED = 8  # times longer that a crowd's stretch may be, if no log has to hold it
 
 Outcome = dict[str, Any]  # by variable of the results; the first axis runs over replicates
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]

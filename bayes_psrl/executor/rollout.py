@@ -61,6 +61,7 @@ def roll(
     """Move agents ``first`` to ``last`` of each replicate until its round ends or must pause.
 
     ``regret[row, point]`` gains the sums over agents of optimality gaps and of realised regret.
+    A lone replicate may have a ``quota`` for each step, to learn when its visits fall.
     """
     n_states, n_agents = len(terminal), states.shape[1]
     per_replicate = len(depth) // len(seeds)  # policies: one for each agent here, or one for all
@@ -84,6 +85,7 @@ def roll(
         now, fired = start, False
         while now < stop and not fired:
             gap_now = gaps[w, min(to_go, gap_depth[w]) - 1]
+            allowance = quota[now - start if len(quota) > len(seeds) else row]
             gap_sum, realized = 0.0, gain[w] * (last - first)
             for i in range(last - first):
                 agent, slot = index(first + i), index(row * per_replicate + i * (per_replicate > 1))
@@ -113,7 +115,7 @@ def roll(
                     if noise != DEFERRED:
                         record(seen, paid, s, a, reward, to)
                     if quota.shape[1]:
-                        fired |= spend(quota[row], s, a)
+                        fired |= spend(allowance, s, a)
                 if logged:
                     entry = (now - start) * n_agents + agent
                     log_steps[row, entry, 0] = SKIPPED if terminal[s] else s

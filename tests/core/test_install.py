@@ -30,3 +30,17 @@ def test_kernels_run_where_the_install_cannot_be_written(tmp_path, has_home):
     printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
     assert printed.strip() == f"{copy / '__init__.py'} 2.5"
     assert any(tmp_path.rglob("*.nbi")) == has_home
+
+
+@pytest.mark.parametrize(
+    ("setup", "notices"),
+    [("", 0), ("sys.ps1 = ''", 1), ("Progress(1, True).__enter__()", 1),
+     ("sys.ps1 = ''; Progress(1, False).__enter__()", 0)],
+)  # fmt: skip
+def test_compilation_is_announced_once_to_those_who_watch(tmp_path, setup, notices):
+    script = (
+        f"import sys; from bayes_psrl.executor.progress import Progress; {setup}{JOB}data + data"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert (done.returncode, done.stderr.count(b"compiling kernels")) == (0, notices)

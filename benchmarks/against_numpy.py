@@ -43,6 +43,8 @@ def paper() -> Iterator[Any]:
 
 def grid() -> Iterator[Any]:
     """PSRL from small to large, with odd sizes and noisy rewards"""
+    yield _job(3, 2, Episodic(5, 10), 1, 10)
+    yield _job(3, 2, Episodic(3, 20), 1, 1000)
     yield _job(3, 2, Episodic(10, 20), 1, 10)
     yield _job(3, 2, Episodic(10, 20), 1, 1000, noise=1)
     yield _job(3, 3, Episodic(7, 40), 1000, 10)

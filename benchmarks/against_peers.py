@@ -100,11 +100,14 @@ def learners() -> Iterator[Any]:
 def planners() -> Iterator[Any]:
     """Each planner on one MDP, beside the fastest of its peers"""
     worlds = {
+        "S=4 A=2": _random(4, 2),
         "S=10 A=5": _random(10, 5),
         "S=20 A=10": _random(20, 10),
         "S=500 A=10": _random(500, 10),
+        "S=61 A=5 sparse": _random(61, 5, alpha=1 / 61),
         "S=131 A=7 sparse": _random(131, 7, alpha=1 / 131),
         "S=200 A=3 sticky": _sticky(200, 3),
+        "S=300 A=2 sparse": _random(300, 2, alpha=1 / 300),
         "RiverSwim S=50": bp.envs.river_swim(50),
     }
     with _peers() as peer:

@@ -43,8 +43,10 @@ def threads() -> Iterator[Any]:
         (20, 10, bp.Episodic(75, 30), 10, 200),
         (5, 5, bp.Episodic(10, 20), 10, 2000),
         (10, 5, bp.Continuing(1000), 10, 500),
+        (20, 10, bp.Episodic(75, 30), 500, 1),
         (20, 10, bp.Episodic(75, 30), 2000, 1),
         (5, 5, bp.Episodic(75, 30), 20_000, 1),
+        (10, 5, bp.Continuing(2000), 1000, 1),
         (10, 5, bp.Continuing(1000), 10_000, 1),
     ]:
         job = bp.envs.RandomMDP(S, A), bp.learners.PSRL(), setting

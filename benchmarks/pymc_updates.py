@@ -113,15 +113,15 @@ def measure(build, agents, repeats, rng):
     lean = {"draws": -(-agents // 2), "chains": 2, "compute_convergence_checks": False}
     first, _ = timed(by_update, prior, data, agents, rng)
     by_pm_sample(build, data, {**lean, "tune": 10}, rng)
-    runs = {"ours": [], "lean": []}
+    runs = {"ours": [], "lean": [], "all": []}
     for _ in range(repeats):
         runs["ours"].append(timed(by_update, prior, data, agents, rng, calls=UPDATES))
         runs["lean"].append(timed(by_pm_sample, build, data, lean, rng))
+        runs["all"].append(timed(by_pm_sample, build, data, {"chains": 4}, rng))
     runs["ours, all"] = [timed(by_update, prior, data, 4000, rng)]
-    runs["all"] = [(seconds, draws)] = [timed(by_pm_sample, build, data, {"chains": 4}, rng)]
     # Random shares stand in for repeats, as the estimator is harsher on fewer draws. They hide
     # any autocorrelation, which favours pm.sample.
-    runs["usual"] = [(seconds, rng.permutation(draws)[:agents]) for _ in range(repeats)]
+    runs["usual"] = [(seconds, rng.permutation(draws)[:agents]) for seconds, draws in runs["all"]]
     call, each = ({name: cost(run)[i] for name, run in runs.items()} for i in range(2))
     return {
         "first call, s": first,

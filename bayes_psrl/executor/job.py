@@ -21,7 +21,8 @@ from ..settings import Setting
 _CHUNK_CELLS = 2**18  # drawn transition probabilities: a megabyte, which stays in cache
 _STEPS_BETWEEN_PAUSES = 2**16  # of all agents of a replicate; it bounds the log and Ctrl-C's wait
 _MANY = 1000  # agents, which are worth two threads in any world
-_CROWD, _PART = 2000, 4096  # the fewest agents worth rolling in parts, and the least usual part
+_CROWD = 2000  # agents, which are worth rolling in parts
+_PART = 4096  # the fewest agents in a part, once there are more than two
 _MOST_POINTS = 200
 
 

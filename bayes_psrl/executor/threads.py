@@ -94,11 +94,9 @@ def play_all(pieces: Sequence[Piece], threads: int, tick: Tick) -> Finished:
                 future.add_done_callback(landed.put)
             future = landed.get()
             yield flying.pop(future), future.result()
+        spread = functools.partial(share, pool, threads)
         for piece in (pieces[i] for i in shared_out):
-            yield (
-                piece,
-                play(piece.job, piece.replicates, functools.partial(share, pool, threads), tick),
-            )
+            yield piece, play(piece.job, piece.replicates, spread, tick)
     except BaseException:
         pool.shutdown(wait=False, cancel_futures=True)
         raise

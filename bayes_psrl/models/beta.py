@@ -114,7 +114,7 @@ class _TiledBelief(ConjugateBelief):
         self.size, self.start = evidence.layout.shape, np.array(self.prior, order="C")
         tile = tile_shape(*self.size, 2)
         self.zeros, self.shapes = np.zeros(tile, np.float32), np.ones((evidence.size, *tile))
-        self.small, self.scratch = self.start.min() < 1, Scratch()
+        self.small, self.scratch = bool(self.start.min() < 1), Scratch()
 
     def update(self, rows: Ints) -> None:
         if _count_in_tiles(self.start, self.data.moments, self.shapes) and self.strict:

@@ -69,9 +69,14 @@ class Planner:
     ) -> None:
         self.layout, self.horizon = layout, horizon or 0
         self.discount, self.tolerance, self.restarts = discount, tolerance, restart
-        self.restart = layout.initial.copy() if restart and len(layout.terminals) else _ABSORB
         self._plain = not (tolerance or len(layout.terminals))
         self._rooms: dict[Any, Any] = {}
+
+    @property
+    def restart(self) -> Floats:
+        """Read at every call, since a ``Team`` learns where its agents start."""
+        restarts = self.restarts and len(self.layout.terminals)
+        return self.layout.initial.copy() if restarts else _ABSORB
 
     @staticmethod
     def work_shape(tiles: Floats) -> tuple[int, int]:

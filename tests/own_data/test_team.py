@@ -150,6 +150,19 @@ def test_rules_run_on_the_teams_clock(horizon, replan, times):
     assert learner.calls == [(2 * t, 2) for t in times]
 
 
+def test_plans_follow_the_starts_seen():
+    """Ending pays 1 in two steps, unless restarts could lead to the trap, state 1."""
+    transitions = np.zeros((3, 2, 3))
+    transitions[0, 0, 0] = transitions[0, 1, 2] = transitions[1, :, 1] = transitions[2, :, 2] = 1
+    rewards = np.array([[0.3, 1], [0, 0], [0, 0]])
+    learner = learners.PSRL(models.Known(transitions, rewards), replan=1)
+    team, actions = bp.Team(learner, 2, 2, 1, terminates=True), []
+    for _ in range(6):
+        actions.append(action := team.act(0, 0))
+        team.observe(0, rewards[0, action], 0, terminated=action == 1)
+    assert actions[1:] == [1] * 5
+
+
 def test_restarts_follow_the_starts_seen():
     learner = Recorder(1)
     team = bp.Team(learner, 3, 3, 1)

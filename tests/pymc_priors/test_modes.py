@@ -151,6 +151,18 @@ def test_modes_that_differ_in_every_variable():
 
 
 @pytest.mark.slow
+def test_a_spike_within_a_slab_keeps_both():
+    def build(n_states, n_actions):
+        parts = [pm.MvNormal.dist(np.zeros(10), chol=sd * np.eye(10)) for sd in (0.1, 1)]
+        pm.Deterministic("rewards", pm.Mixture("x", [0.5, 0.5], parts).reshape((1, 10)))
+
+    posterior = PyMC(build).condition(experience((0, 0, 0.3, 0), size=(1, 10)))
+    x = posterior.sample(300, np.random.default_rng(0))["x"]
+    spike, slab = stats.norm(0, np.hypot(1, [0.1, 1])).pdf(0.3)
+    assert_frequency((x**2).mean(axis=1) > 0.25**2, slab / (spike + slab))
+
+
+@pytest.mark.slow
 def test_two_modes_for_every_pair():
     def build(n_states, n_actions):
         pm.NormalMixture(

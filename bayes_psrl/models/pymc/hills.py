@@ -27,17 +27,13 @@ class Hills:
         ahead = np.maximum.accumulate(lines[:, ::-1], axis=1)[:, ::-1]
         return (lines < np.minimum(behind, ahead) - _VALLEY).any(axis=1)
 
-    def rim(self) -> Floats | None:
-        """The starts, each moved uphill to the rim of the posterior's bulk, if it has one hill.
-
-        That is so if all get there, and no valley parts any from the summit, before or after.
-        """
+    def single(self) -> bool:
+        """Whether all starts climb near to one summit, and no valley parts any from it."""
         (summit,), (top,) = self._density.climb(self._starts[:1], self._steps, np.inf)
         level = top - 1 - len(summit)  # a normal law's draws lie half a unit a coordinate lower
         ends, heights = self._density.climb(self._starts, self._steps, level)
-        if heights.min() < level or self._parted(summit, np.vstack([self._starts, ends])).any():
-            return None
-        return ends
+        arrived = heights.min() >= level
+        return arrived and not self._parted(summit, np.vstack([self._starts, ends])).any()
 
     def summits(self) -> Floats:
         """One point on each hill that is high enough to have weight."""

@@ -20,8 +20,9 @@ Effort = tuple[int, int, float]  # warm-up steps, draws per effective draw, targ
 
 CHAINS = 8
 EFFORTS = ((40, 5, 0.8), (100, 12, 0.9), (300, 40, 0.95), (600, 120, 0.99))
-# A posterior with one hill is first tried with fewer chains, which start near its bulk.
-FEW_CHAINS, LIGHT_EFFORT = 4, (20, 4, 0.65)
+# A posterior with one hill is first tried with fewer chains, unless the prior could hide a spike
+# within a slab: no climb tells those apart, so only the number of chains guards them.
+FEW_CHAINS, LIGHT_EFFORT = 4, (30, 4, 0.65)
 SEPARATE_MODES = 1.2  # an R-hat that longer chains will not mend
 
 
@@ -56,8 +57,8 @@ class NUTS:
         if starts is None:
             return
         hills = Hills(density, starts, scout.spread)
-        if (rim := hills.rim()) is not None:
-            yield self._run(compiled, rim[:FEW_CHAINS], ess, LIGHT_EFFORT, rng)
+        if self._target.ordinary and hills.single():
+            yield self._run(compiled, starts[:: CHAINS // FEW_CHAINS], ess, LIGHT_EFFORT, rng)
         summits = hills.summits()
         for attempt, effort in enumerate(EFFORTS):
             trace = self._run(compiled, starts, ess, effort, rng)

@@ -1,5 +1,6 @@
 """The density that is left for a sampler, over flat vectors of unconstrained values."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import repeat
 
@@ -13,6 +14,7 @@ from .graph import Graph
 from .likelihood import PREFIX, Data
 from .runtime import Arrays, Function, Tensor, compiled_once, new_seed
 
+_FREE_FORM = re.compile("mixture|custom|interpolated|truncated", re.IGNORECASE)
 POOL = 1024  # prior draws kept for choosing starts and proposals
 
 
@@ -87,6 +89,13 @@ class Target:
         """Whether `forward` draws from the prior: nothing reweights the distributions."""
         user = self.graph.model
         return self.drawable() and not user.potentials and not user.observed_RVs
+
+    @property
+    def ordinary(self) -> bool:
+        """Whether the prior is made of named families alone, with no mixture or free-form term."""
+        kinds = (kind for rv in self.free for kind in type(rv.owner.op).__mro__)
+        free_form = any(_FREE_FORM.search(kind.__name__) for kind in kinds)
+        return self.generative and not free_form
 
     def _ancestral(self, outputs: Mapping[str, Tensor]) -> Function:
         expressions = clone_replace(list(outputs.values()), self.graph.observations())

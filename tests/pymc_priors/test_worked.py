@@ -1,6 +1,7 @@
 """The worked PyMC priors of models/."""
 
 import numpy as np
+import pytensor.tensor as pt
 import pytest
 from scipy import stats
 from scipy.special import gammaln, logsumexp
@@ -8,12 +9,21 @@ from scipy.special import gammaln, logsumexp
 import bayes_psrl as bp
 from bayes_psrl import envs, learners
 from bayes_psrl.models import Dirichlet, Independent, Known
+from bayes_psrl.models.pymc.conjugate import log_rising
+from bayes_psrl.models.pymc.runtime import compiling
 from models import heavy_tailed, hierarchical, queueing
 from tests.pymc_priors.cases import LEVEL, assert_follows, experience, lopsided, quadrature
 
 WORKED = pytest.mark.parametrize(
     "module", [hierarchical, heavy_tailed, queueing], ids=lambda module: module.__name__
 )
+
+
+def test_the_collapsed_density_keeps_its_digits_at_any_concentration():
+    base = np.geomspace(1e-8, 1e30, 60)
+    with compiling():
+        found = log_rising(pt.as_tensor(base), 40.0).eval()
+    np.testing.assert_allclose(found, np.log(base[:, None] + np.arange(40)).sum(axis=1), atol=1e-7)
 
 
 def test_the_hierarchy_matches_quadrature():

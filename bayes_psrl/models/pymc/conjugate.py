@@ -16,6 +16,8 @@ from .graph import Graph, depends, original
 from .likelihood import Data, sample_mean_logp, where_seen
 from .runtime import Tensor
 
+_STIRLING = 1e6  # the base from which the series is the more exact
+
 
 class Conjugate(Protocol):
     """A prior family whose posterior and marginal likelihood are closed forms."""
@@ -31,6 +33,17 @@ class Conjugate(Protocol):
         """One posterior draw for each draw of the parameters."""
 
 
+def log_rising(base: Tensor, count: Tensor) -> Tensor:
+    """log Γ(base + count) - log Γ(base).
+
+    At a vast base that difference rounds to 0, a false mode that traps chains, so Stirling's
+    series serves there.
+    """
+    large = pt.maximum(base, _STIRLING)
+    series = (large - 0.5) * pt.log1p(count / large) + count * (pt.log(large + count) - 1)
+    return pt.switch(base > _STIRLING, series, pt.gammaln(base + count) - pt.gammaln(base))
+
+
 class DirichletRows:
     """Transitions with parameters (α,)."""
 
@@ -39,12 +52,8 @@ class DirichletRows:
     def log_marginal(self, parameters: Sequence[Tensor], data: Data) -> Tensor:
         """The Dirichlet-multinomial density."""
         (alpha,) = parameters
-
-        def log_rising_factorial(base: Tensor, count: Tensor) -> Tensor:
-            return pt.sum(pt.gammaln(base + count) - pt.gammaln(base))
-
-        logp = log_rising_factorial(alpha.ravel()[data["seen"]], data["counts"])
-        logp -= log_rising_factorial(where_seen(data["visits"], alpha.sum(axis=-1)), data["visits"])
+        logp = log_rising(alpha.ravel()[data["seen"]], data["counts"]).sum()
+        logp -= log_rising(where_seen(data["visits"], alpha.sum(axis=-1)), data["visits"]).sum()
         return pt.switch(pt.any(alpha < 0), -np.inf, logp)
 
     def draw(

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 
 from . import lanes
+from .tape import recordable
 
 index: Any = np.uint32  # an unsigned index spares a hot loop the test for negative ones
 
@@ -43,7 +44,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled: Any = numba.njit(_nrt=False, **_OPTIONS)(function)  # type: ignore[call-overload]
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
         compiled.enable_caching()
-    return compiled
+    return recordable(compiled)
 
 
 def helper(function: Callable[..., Any], inline: bool = True) -> Any:

@@ -6,6 +6,7 @@ order in which work is done. Seeds form a tree: run -> replicate -> (purpose, ag
 Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (SC 2011).
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -107,8 +108,12 @@ def children(seeds: Seeds, purpose: int, agents: Ints | int = 0, ticks: Ints | i
 
 def replicate_seeds(seed: int, start: int, stop: int) -> Seeds:
     """The seeds of a range of replicates, from a user's seed of any size."""
-    root: Any = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    return children(root, REPLICATE, np.arange(start, stop))
+    return children(_root(seed), REPLICATE, np.arange(start, stop))
+
+
+@functools.lru_cache(maxsize=1)
+def _root(seed: int) -> Any:
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
 
 
 def seeds_from(rng: np.random.Generator, n: int) -> Seeds:

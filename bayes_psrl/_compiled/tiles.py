@@ -77,7 +77,7 @@ def unpack(tiles: Floats, n_states: int, n_actions: int, outcomes: int | None = 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An empty array that starts on a cache line, as full-speed vector loads need."""
     raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -_address(raw) % 64)
+    return np.ndarray(shape, dtype, raw, -_address.__wrapped__(raw) % 64)  # kept off any tape
 
 
 @kernel

@@ -1,7 +1,8 @@
 """True worlds: single MDPs, and distributions from which each replicate draws its own."""
 
 from .classic import bipolar_chain, chain, deep_sea, parallel_chains, river_swim, six_arms
-from .distributions import FromPrior, RandomMDP, Sampled
+from .distributions import RandomMDP, Sampled
+from .from_prior import FromPrior
 from .tables import from_gymnasium
 
 __all__ = [

@@ -5,7 +5,7 @@ import numpy as np
 from .. import _checks as checks
 from ..mdp import MDP
 from ..models import Independent, Known, Mixture, Normal
-from .distributions import FromPrior
+from .from_prior import FromPrior
 
 LEFT, RIGHT = 0, 1
 

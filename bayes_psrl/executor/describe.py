@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import logging
 import math
+import weakref
 from collections.abc import Callable, Mapping
 from types import ModuleType, NoneType
 from typing import Any
@@ -14,13 +15,15 @@ import numpy as np
 
 from ..envs.distributions import Distribution, RandomMDP, Single
 from ..learners.custom import Custom
-from ..mdp import Layout
+from ..mdp import MDP, Layout
 from ..models import Dirichlet, Independent, Normal
 from ..models.conjugate import Conjugate
 
 _DEEPEST = 12
 _PLAIN, _NUMPY = (NoneType, bool, int, str), (np.generic, np.ndarray)
 _CODE, _SEQUENCES = (type, ModuleType), (list, tuple)
+# Descriptions of objects that cannot change, by the way in which code is named.
+_KNOWN: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
 
 def _name(code: Any) -> str:
@@ -53,7 +56,20 @@ def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, 
         return describe(value.learner, code, within)
     if isinstance(value, Mapping):
         return {str(key): describe(item, code, within) for key, item in value.items()}
-    return {"type": code(type(value))} | describe(fields(value), code, within)
+    known = _KNOWN.setdefault(value, {}) if _is_immutable(value) else {}
+    if code not in known:
+        parts = {name: describe(item, code, within) for name, item in fields(value).items()}
+        known[code] = {"type": code(type(value))} | parts
+    return known[code]
+
+
+def _is_immutable(value: Any) -> bool:
+    kind = type(value)
+    if kind is Independent:
+        return all(map(_is_immutable, value.parts))
+    if kind is MDP:
+        return not callable(value.noise)
+    return kind is Layout or (Conjugate in kind.__bases__ and is_ours(kind))
 
 
 def _array(array: Any) -> Any:
@@ -73,15 +89,10 @@ def fields(value: Any) -> dict[str, Any]:
         return value.parameters
     if isinstance(value, Layout):
         return {name: getattr(value, name) for name in ("initial", "allowed", "terminal")}
-    own = (
-        {"n_states": value.n_states, "n_actions": value.n_actions}
-        if isinstance(value, Distribution)
-        else {}
-    )
     if dataclasses.is_dataclass(value):
-        return own | {
-            field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)
-        }
+        sizes = ["n_states", "n_actions"] * isinstance(value, Distribution)
+        names = sizes + [field.name for field in dataclasses.fields(value)]
+        return {name: getattr(value, name, None) for name in names}
     if isinstance(value, logging.Logger):  # each leads to all the others
         return {}
     ours = is_ours(type(value))
@@ -101,12 +112,17 @@ def prior_matches(env: Distribution, learner: Any) -> bool:
     if isinstance(env, RandomMDP):
         if not env.reward_sd:
             return False
-        source: Any = Independent(Dirichlet(1.0), Normal(0, 1, env.reward_sd))
+        source: Any = _prior_of_random_mdp(env.reward_sd)
     else:
         source = getattr(env, "prior", None)
         if source is None or not env._keeps_noise():  # type: ignore[attr-defined]
             return False
     return source is prior or _parts(source) == _parts(prior)
+
+
+@functools.lru_cache(maxsize=8)
+def _prior_of_random_mdp(reward_sd: float) -> Independent:
+    return Independent(Dirichlet(1.0), Normal(0, 1, reward_sd))
 
 
 def _parts(prior: Any) -> list[str]:

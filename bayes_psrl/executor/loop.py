@@ -9,6 +9,7 @@ import numpy as np
 from .. import _checks as checks
 from .._compiled.jit import kernel
 from .._compiled.philox import NOISE, PLAN, children, derive, generator, replicate_seeds
+from .._compiled.tape import Tape
 from .._compiled.tiles import Scratch
 from .._compiled.variates import Members
 from .._types import Floats, Ints, Seeds
@@ -36,16 +37,11 @@ def play(
         tick: is told the agent-steps taken since its last call. It may raise, to stop the work.
     """
     block = Block(job, replicates, spread, tick)
-    schedule, evidence = block.schedule, block.evidence
+    schedule, tape = block.schedule, Tape(block.replayable)
     schedule.advance()
-    while len(schedule.active):
-        # A learner sees a round's data at once, unless the log must be emptied at every pause.
-        if len(rows := schedule.active if evidence.keeps_rows else schedule.due):
-            block.player.update(rows)
-            evidence.forget(rows)
-        block.plan_and_roll()
-        if evidence.fresh is not evidence.pooled:
-            evidence.pool(schedule.active if evidence.keeps_rows else schedule.ending())
+    while active := len(schedule.active):
+        # Replicates only ever leave, so where all are due, their number says which they are.
+        tape.run(block.play_round, key=active if len(schedule.due) == active else None)
         tick(schedule.advance() * job.n_agents)
     return block.outcome()
 
@@ -112,7 +108,24 @@ class Block:
             longest = self.longest * (1 if log.rewards.size else _UNLOGGED)
             self.crowd = Crowd(job.crowd, (self.states, self.own_regret), self.schedule, longest)
 
-    def plan_and_roll(self) -> None:
+    @property
+    def replayable(self) -> bool:
+        """Whether a round is nothing but a few calls of kernels."""
+        small = self.lockstep and not self.crowd and self.job.policies <= self.chunk
+        return small and self.player.replayable and not self.noise
+
+    def play_round(self) -> None:
+        """Play on to the end of each replicate's round, or to its next pause."""
+        schedule, evidence = self.schedule, self.evidence
+        # A learner sees a round's data at once, unless the log must be emptied at every pause.
+        if len(rows := schedule.active if evidence.keeps_rows else schedule.due):
+            self.player.update(rows)
+            evidence.forget(rows)
+        self._plan_and_roll()
+        if evidence.fresh is not evidence.pooled:
+            evidence.pool(schedule.active if evidence.keeps_rows else schedule.ending())
+
+    def _plan_and_roll(self) -> None:
         if self.kept and len(self.schedule.due):
             if len(self.planned) == 1:
                 self.plan(self.planned[0], self.policies, 0)

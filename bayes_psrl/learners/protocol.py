@@ -68,6 +68,7 @@ class Player(abc.ABC):
 
     seeded = False  # whether draws keep their seeds through an epoch
     whole_team = False  # whether all agents of a replicate must be planned in one call
+    replayable = False  # whether ``update`` and ``plan`` keep the terms of a ``Tape``
 
     def update(self, rows: Ints) -> None:  # noqa: B027 (the pooled tally is enough for most)
         """Take in the evidence of these replicates."""

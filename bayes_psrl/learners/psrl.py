@@ -26,7 +26,8 @@ class _Bayesian(BuiltIn):
         super().__post_init__()
         if self.prior is None:
             vars(self).update(prior=DEFAULT_PRIOR)
-        require(self.prior, "condition", "sample", purpose="a prior")
+        else:
+            require(self.prior, "condition", "sample", purpose="a prior")
 
 
 class _Sampler(Player):
@@ -35,7 +36,7 @@ class _Sampler(Player):
     ) -> None:
         self.prior, self.planner, self.rewards = prior, planner, rewards
         self.belief = believe(prior, evidence, thrifty=True)
-        self.whole_team = self.belief.whole_team
+        self.whole_team, self.replayable = self.belief.whole_team, self.belief.replayable
 
     def update(self, rows: Ints) -> None:
         self.belief.update(rows)
@@ -140,7 +141,9 @@ class Greedy(_Bayesian):
         require(self.prior, "mean", purpose="Greedy's prior")
 
     def _player(self, task: Task, evidence: Evidence, rewards: Floats | None) -> Player:
-        return _Exploiter(self.prior, task._planner(), evidence, rewards)
+        player = _Exploiter(self.prior, task._planner(), evidence, rewards)
+        player.replayable = False  # means are NumPy's work
+        return player
 
 
 class _Exploiter(_Sampler):

@@ -31,6 +31,7 @@ class Belief(abc.ABC):
     """Draws come by name, as from a model, but with "transitions" in tile layout."""
 
     whole_team = False  # whether all agents of a replicate must be drawn in one call
+    replayable = False  # whether ``update`` and ``draw`` keep the terms of a ``Tape``
 
     @abc.abstractmethod
     def update(self, rows: Ints) -> None:

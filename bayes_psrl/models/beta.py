@@ -115,6 +115,7 @@ class _TiledBelief(ConjugateBelief):
         tile = tile_shape(*self.size, 2)
         self.zeros, self.shapes = np.zeros(tile, np.float32), np.ones((evidence.size, *tile))
         self.small, self.scratch = bool(self.start.min() < 1), Scratch()
+        self.replayable = True
 
     def update(self, rows: Ints) -> None:
         if _count_in_tiles(self.start, self.data.moments, self.shapes) and self.strict:

@@ -49,6 +49,7 @@ class Conjugate(abc.ABC):
     _shape: tuple[int, int] | None = None  # (S, A), once known
     _labels: tuple[Any, Any] | None = None  # the (states, actions) of any logs that it has seen
     _names: ClassVar[tuple[str, ...]]  # the fields that data changes
+    _in_kernels: ClassVar[bool] = False  # whether they do all of ``_posterior`` and ``_draw``
 
     @abc.abstractmethod
     def _sized(self, n_states: int, n_actions: int) -> Parameters:
@@ -167,6 +168,7 @@ class ConjugateBelief(Belief):
                 "world's last state is not terminal (a Team's n_states leaves that state out)"
             )
         self.strict = True  # a mixture drops a component that the data rules out instead
+        self.replayable = model._in_kernels
 
     def update(self, rows: Ints) -> None:
         if self.strict:

@@ -110,6 +110,7 @@ class _TiledBelief(ConjugateBelief):
             self.alpha[:], least = pack(self.prior[0][None], fill=1.0)[0], model.alpha.min()
         self.small = least < 1
         self.ruled_out = np.flatnonzero(self.alpha == 0) if least == 0 else None
+        self.replayable = self.ruled_out is None
         # A known support can make a draw exact, and then rounding would be its only noise.
         self.dtype = np.float32 if thrifty and least > 0 else np.float64
         self.scratch = Scratch()

@@ -56,6 +56,7 @@ class Normal(Conjugate):
     sd: Floats
     noise_sd: Floats
     _names = ("loc", "sd")
+    _in_kernels = True
 
     def __init__(self, mean: Any = 0.0, sd: Any = 1.0, noise_sd: Any = 1.0) -> None:
         self._set(

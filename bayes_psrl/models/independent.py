@@ -143,6 +143,7 @@ class _JointBelief(Belief):
     def __init__(self, parts: list[Any]) -> None:
         self.parts = parts
         self.whole_team = any(part.whole_team for part in parts)
+        self.replayable = all(part.replayable for part in parts)
 
     def update(self, rows: Ints) -> None:
         for part in self.parts:

@@ -110,6 +110,7 @@ class _FixedBelief(ConjugateBelief):
         super().__init__(model, evidence, stream)
         values = {name: np.array([x]) for name, x in model._values(evidence.layout.shape).items()}
         self.values = Gate(evidence.layout).admit("Known", iter([(values, 1)]), 1)
+        self.replayable = model.transitions is None  # which the data must be checked against
 
     def draw(self, who: Members) -> Draws:
         return self.mean(who.rows)

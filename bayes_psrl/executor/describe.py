@@ -90,13 +90,17 @@ def fields(value: Any) -> dict[str, Any]:
     if isinstance(value, Layout):
         return {name: getattr(value, name) for name in ("initial", "allowed", "terminal")}
     if dataclasses.is_dataclass(value):
-        sizes = ["n_states", "n_actions"] * isinstance(value, Distribution)
-        names = sizes + [field.name for field in dataclasses.fields(value)]
-        return {name: getattr(value, name, None) for name in names}
+        return {name: getattr(value, name, None) for name in _field_names(type(value))}
     if isinstance(value, logging.Logger):  # each leads to all the others
         return {}
     ours = is_ours(type(value))
     return {k: v for k, v in getattr(value, "__dict__", {}).items() if not (ours and k[0] == "_")}
+
+
+@functools.lru_cache(maxsize=32)
+def _field_names(kind: Any) -> list[str]:
+    sizes = ["n_states", "n_actions"] if issubclass(kind, Distribution) else []
+    return sizes + [field.name for field in dataclasses.fields(kind)]
 
 
 def model_of(learner: Any) -> Any:

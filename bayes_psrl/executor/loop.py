@@ -223,12 +223,11 @@ class Block:
     def outcome(self) -> Outcome:
         n = self.job.n_agents
         regret = self.regret.cumsum(axis=1) / n
+        spread = self.own_regret.std(axis=1, ddof=1) if n > 1 else np.full(self.size, np.nan)
         return {
             "regret": regret[..., 0],
             "realized_regret": regret[..., 1],
             "rounds": self.schedule.clock[:, ROUNDS],
-            "agent_sd": self.own_regret.std(axis=1, ddof=1)
-            if n > 1
-            else np.full(self.size, np.nan),
-            "optimum": np.resize(self.optimum, self.size),
+            "agent_sd": spread,
+            "optimum": self.optimum.repeat(self.size // len(self.optimum)),
         } | {f"diagnostic_{name}": value for name, value in self.evidence.diagnostics.items()}

@@ -48,7 +48,11 @@ class Belief(abc.ABC):
 
 def is_closed_form(model: Any) -> bool:
     """Whether a model has a belief of its own, and no user's subclass overrules what it does."""
-    kind = type(model)
+    return _is_closed_form(type(model))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=32)
+def _is_closed_form(kind: type) -> bool:
     return hasattr(kind, "_belief") and all(
         getattr(kind, name, Belief).__module__.startswith(str(__package__)) for name in _PROTOCOL
     )

@@ -9,5 +9,6 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Seeds = NDArray[np.uint64]
-Lanes = Any  # exists only in compiled code: see _compiled/lanes.py
+Lanes = Any  # exists only in compiled code: see _compiled/lanes/
+Four = tuple[Any, Any, Any, Any]  # numbers or lanes that are worked on side by side
 Draws = dict[str, NDArray[Any]]

@@ -146,8 +146,8 @@ class MDP(HasLayout):
 
     @functools.cached_property
     def _rewards(self) -> Floats:
-        """The mean rewards, likewise."""
-        return self.mean_rewards[None].copy()
+        """The mean rewards, as a copy that planners may write to."""
+        return self.mean_rewards.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         *arrays, noise = (getattr(self, field.name) for field in dataclasses.fields(self))

@@ -1,4 +1,4 @@
-"""The two decorators of compiled code: ``kernel`` for entry points and ``helper`` for the rest."""
+"""The decorators of compiled code: ``kernel`` for entry points and ``helper`` for the rest."""
 
 import contextlib
 import functools
@@ -35,7 +35,12 @@ def _stamp(module_name: str) -> int:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile, on first use, a function that Python calls. It frees the GIL and allocates nothing.
+    """Compile on first use a function that Python calls. It frees the GIL and allocates nothing."""
+    return recordable(untaped(function))
+
+
+def untaped(function: Callable[..., Any]) -> Any:
+    """A kernel that no ``Tape`` records, which makes its calls a little quicker.
 
     numba's cache notices edits to a kernel's own file only, so the name that the cache files
     carry includes a checksum of its helpers' files.
@@ -44,7 +49,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled: Any = numba.njit(_nrt=False, **_OPTIONS)(function)  # type: ignore[call-overload]
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
         compiled.enable_caching()
-    return recordable(compiled)
+    return compiled
 
 
 def helper(function: Callable[..., Any], inline: bool = True) -> Any:

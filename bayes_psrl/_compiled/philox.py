@@ -12,14 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
-from .._types import Ints, Seeds
+from .._types import Four, Ints, Seeds
 from .jit import helper, kernel
 from .lanes import LANES, cast, lane_numbers
 
 # Purposes: what a seed is derived for.
 REPLICATE, WORLD, PLAN, ROLLOUT, NOISE, PART = range(6)
-
-Four = tuple[Any, Any, Any, Any]
 
 _LOW, _HALF = np.uint64(0xFFFFFFFF), np.uint64(32)
 _MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)

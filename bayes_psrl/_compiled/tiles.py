@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._types import Floats
-from .jit import helper, index, kernel
+from .jit import helper, index, kernel, untaped
 from .lanes import LANES
 
 
@@ -77,10 +77,10 @@ def unpack(tiles: Floats, n_states: int, n_actions: int, outcomes: int | None = 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An empty array that starts on a cache line, as full-speed vector loads need."""
     raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -_address.__wrapped__(raw) % 64)  # kept off any tape
+    return np.ndarray(shape, dtype, raw, -_address(raw) % 64)
 
 
-@kernel
+@untaped
 def _address(raw: NDArray[np.uint8]) -> int:
     return np.int64(raw.ctypes.data)  # type: ignore[return-value]
 

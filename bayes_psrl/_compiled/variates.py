@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._types import Floats, Ints, Lanes, Seeds
+from .._types import Floats, Four, Ints, Lanes, Seeds
 from .elementary import exp, log, log_uniform, normal_pair
 from .jit import helper, kernel, outlined
 from .lanes import (
@@ -30,7 +30,7 @@ from .lanes import (
     view,
     where,
 )
-from .philox import Four, more_words, scattered_words, words
+from .philox import more_words, scattered_words, words
 from .tiles import pack, unpack
 
 SHAPE_RANGE = (1e-30, 1e30)  # what single precision holds with room to spare

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compiled.jit import kernel
-from .._compiled.lanes import LANES, lowest_bit
-from .._compiled.tiles import aligned, pack, padded
+from .._compiled.lanes import LANES
+from .._compiled.tiles import aligned, padded
 from .._types import Floats, Ints
 from ..mdp import Layout
 from .abreast import iterate_abreast, room_abreast, suit_abreast
@@ -16,7 +15,6 @@ from .bellman import WORD
 from .exact import improve
 from .induction import induct
 from .iteration import iterate, room
-from .large import room_large
 
 
 class Policies(NamedTuple):
@@ -39,17 +37,17 @@ class Details(NamedTuple):
 
     values: Floats  # [slot, stage, S]: the value, or the bias
     gain: Floats  # [slot, S]: what each further step adds to the values of the last stage
-    gaps: Floats  # [slot, stage, A, S]: V - Q
+    gaps: Floats = np.empty((0, 0, 0, 0))  # [slot, stage, A, S]: V - Q
 
     @classmethod
     def empty(cls, slots: int, layout: Layout, horizon: int | None, gaps: bool = True) -> "Details":
         (S, A), stages = layout.shape, horizon or 1
-        wanted = np.empty((slots, stages, A, S)) if gaps else _NO_DETAILS.gaps
-        return cls(np.empty((slots, stages, S)), np.empty((slots, S)), wanted)
+        wanted = [np.empty((slots, stages, A, S))] if gaps else []
+        return cls(np.empty((slots, stages, S)), np.empty((slots, S)), *wanted)
 
 
-_NO_DETAILS = Details(np.empty((0, 0, 0)), np.empty((0, 0)), np.empty((0, 0, 0, 0)))
-_NO_TILES, _ABSORB = np.empty((0, 0, 0, 0)), np.empty(0)
+_NO_DETAILS = Details(np.empty((0, 0, 0)), np.empty((0, 0)))
+_ABSORB = np.empty(0)
 
 
 class Planner:
@@ -90,7 +88,7 @@ class Planner:
 
     def solve(
         self,
-        transitions: Floats,
+        tiles: Floats,
         rewards: Floats,
         slots: Ints,
         policies: Policies,
@@ -98,13 +96,9 @@ class Planner:
     ) -> None:
         """Plan MDP i into ``slots[i]``. Sets the rewards of terminal states to zero.
 
-        ``transitions`` are tiles or, for one large MDP whose gaps are not wanted, ``[S, A, S]``.
         All the calls of one planner must pass MDPs of one size and precision.
         """
-        layout, restart = self.layout, self.restart
-        tiles, large = transitions, None
-        if transitions.ndim == 3:
-            tiles, large = _NO_TILES, (transitions, *self._room(room_large, rewards, tiles.dtype))
+        layout = self.layout
         if self._plain and details is _NO_DETAILS and suit_abreast(tiles, rewards):
             unsolved = iterate_abreast(
                 tiles, rewards, layout.allowed, layout.terminals, self.horizon, self.discount,
@@ -112,7 +106,7 @@ class Planner:
             )  # fmt: skip
         else:
             unsolved = iterate(
-                tiles, large, rewards, layout.allowed, layout.terminals, restart, self.horizon,
+                tiles, rewards, layout.allowed, layout.terminals, self.restart, self.horizon,
                 self.discount, self.tolerance, slots, *policies, *details,
                 *self._room(room, rewards, tiles.dtype),
             )  # fmt: skip
@@ -122,30 +116,15 @@ class Planner:
                 np.empty((2, tiles.shape[1] * LANES)),
             )  # fmt: skip
         elif unsolved:
-            n = layout.n_states + (self.discount < 1)
-            improve(
-                pack(transitions[None]) if large else tiles, rewards, layout.allowed,
-                layout.terminal, restart, self.discount, slots, *policies, *details,
-                aligned((4, n, padded(n)), np.float64), np.empty((6, padded(n))),
-                np.empty((2, n), np.int64), np.empty((rewards.shape[2], 4)),
-            )  # fmt: skip
+            self.improve(tiles, rewards, slots, policies, details)
 
-
-@kernel
-def unroll(
-    masks: Ints, depth: Ints, values: Floats, gain: Floats, policy: Ints, out: Floats
-) -> None:
-    """Write the first plan out as ``[H, S]`` or ``[S]``, with the lowest of any tied actions."""
-    n_states = gain.shape[1]
-    horizon, actions, worth = policy.size // n_states, policy.flat, out.flat
-    for h in range(horizon):
-        to_go = horizon - h
-        stage, at = min(to_go, depth[0]) - 1, h * n_states
-        for s in range(n_states):
-            worth[at + s] = values[0, stage, s] + (to_go - 1 - stage) * gain[0, s]
-            if h and stage == depth[0] - 1:
-                actions[at + s] = actions[s]
-                continue
-            for word in range(masks.shape[2] - 1, -1, -1):
-                if masks[0, stage, word, s]:
-                    actions[at + s] = word * WORD + lowest_bit(masks[0, stage, word, s])
+    def improve(
+        self, tiles: Floats, rewards: Floats, slots: Ints, policies: Policies, details: Details
+    ) -> None:
+        """Policy iteration on the MDPs whose policies have a depth of 0, starting from those."""
+        layout, n = self.layout, self.layout.n_states + (self.discount < 1)
+        improve(
+            tiles, rewards, layout.allowed, layout.terminal, self.restart, self.discount, slots,
+            *policies, *details, aligned((4, n, padded(n)), np.float64), np.empty((6, padded(n))),
+            np.empty((2, n), np.int64), np.empty((rewards.shape[2], 4)),
+        )  # fmt: skip

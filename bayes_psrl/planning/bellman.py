@@ -21,6 +21,7 @@ from .._compiled.lanes import (
     fma,
     lane_numbers,
     load,
+    lowest_bit,
     maximum,
     store,
     where,
@@ -162,6 +163,30 @@ def choose(q: Floats, best: Floats, shape: tuple[int, int], copies: int, masks: 
                     bits, bit, a = where(chosen, bits | bit, bits), bit + bit, a + 1
                 copy += 1
             store(masks, word * masks.shape[1] + s, bits)
+
+
+@helper
+def first_action(chosen: Ints, s: int) -> int:
+    """The lowest of the actions that ``choose`` took in state s."""
+    word = 0
+    while not chosen[word, s] and word + 1 < len(chosen):
+        word += 1
+    return word * WORD + lowest_bit(chosen[word, s])
+
+
+@helper
+def level(
+    v: Floats, absorbing: Ints, horizon: int, discount: float, rise: float, offset: float
+) -> tuple[float, float]:
+    """What to add to v for the true values (or a bias), and the gain.
+
+    The largest value rose by ``rise`` in the last sweep, and by ``offset`` in all of them.
+    """
+    if len(absorbing):
+        return -np.float64(v[absorbing[0]]), 0.0
+    if discount < 1:
+        return rise / (1 - discount), rise
+    return offset if horizon else 0.0, rise
 
 
 @helper

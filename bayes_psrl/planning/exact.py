@@ -8,10 +8,9 @@ one further state that pays nothing; the bias is then the discounted value.
 import numpy as np
 
 from .._compiled.jit import helper, kernel, outlined
-from .._compiled.lanes import lowest_bit
 from .._compiled.tiles import locate
 from .._types import Bools, Floats, Ints
-from .bellman import WORD, clear
+from .bellman import WORD, clear, first_action
 from .chains import evaluate
 
 _MARGIN = 1e-11  # an improvement must exceed this share of the terms that it is the sum of
@@ -74,10 +73,7 @@ def improve(
             continue
         depth[slot], chosen = 1, masks[slot, 0]
         for s in range(n_states):
-            for word in range(len(chosen)):
-                bits = np.int64(chosen[word, s])
-                if bits:
-                    policy[s] = word * WORD + lowest_bit(bits)
+            policy[s] = first_action(chosen, s)
 
         for _ in range(100 + 10 * n_states):  # a guard against cycles among rounding errors
             clear(chain)

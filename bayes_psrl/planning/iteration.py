@@ -8,7 +8,7 @@ equations. Chains that mix too slowly for this are left to ``exact``.
 import numpy as np
 
 from .._compiled.jit import helper, index, kernel
-from .._compiled.lanes import LANES, largest, load, store
+from .._compiled.lanes import LANES, largest, store
 from .._compiled.tiles import aligned, padded
 from .._types import Bools, Floats, Ints
 from .bellman import (
@@ -17,13 +17,12 @@ from .bellman import (
     centre,
     choose,
     clear,
+    level,
     maximise,
     settle,
     write_gaps,
 )
 from .induction import blurred
-from .large import lazy_backup
-from .leaps import leap
 
 PATIENCE = 60  # this many sweeps, plus one a state, cost about as much as policy iteration
 _FORGOTTEN = 40  # a discount shrinks errors by exp(-40) in 40 / (1 - discount) sweeps
@@ -36,7 +35,7 @@ def room(m: int, n_states: int, n_actions: int, dtype: np.dtype) -> tuple[Floats
     """The last two arguments of ``iterate``, for m MDPs."""
     pairs = padded(n_states * n_actions)
     group = max(1, min(8, m, _FIRST_LEVEL_CACHE // (pairs * n_states * dtype.itemsize)))
-    return aligned((group, 6, pairs + LANES), dtype), np.empty((group, 3))
+    return aligned((group, 4, pairs + LANES), dtype), np.empty((group, 3))
 
 
 @helper
@@ -49,24 +48,20 @@ def _largest_change(best: Floats, offset: float, v: Floats, n_states: int) -> fl
 
 @kernel
 def iterate(
-    tiles: Floats, large: tuple[Floats, Ints, Floats] | None, rewards: Floats, allowed: Bools,
-    terminals: Ints, restart: Floats,
+    tiles: Floats, rewards: Floats, allowed: Bools, terminals: Ints, restart: Floats,
     horizon: int, discount: float, tolerance: float, slots: Ints, masks: Ints, depth: Ints,
     values: Floats, gain: Floats, gaps: Floats, work: Floats, levels: Floats,
 ) -> int:  # fmt: skip
     """Plan MDP i into ``slots[i]``. Returns the number left unsolved, which get a depth of 0.
 
     A sweep of a small MDP is one chain of steps that wait on each other, so ``len(work)`` MDPs
-    take turns, and the processor overlaps them. One large MDP may come as ``large`` instead: its
-    transitions ``[S, A, S]``, and ``room_large``.
+    take turns, and the processor overlaps them.
     """
     n_states, n_actions = rewards.shape[1:]
-    copies, absorbing = n_actions // allowed.shape[1], len(terminals) > 0 and len(restart) == 0
+    copies, absorbing = n_actions // allowed.shape[1], terminals[: 0 if len(restart) else n_states]
     sweeps = horizon if horizon else PATIENCE + n_states
     if tolerance:  # rounding can keep the values of a periodic chain moving for ever
         sweeps += int(min(_FORGOTTEN / (1 - discount), _MOST_SWEEPS))
-    if large is not None and not horizon:
-        sweeps *= n_actions  # each is that much cheaper
     checked = copies == 1 and not len(values)  # plans on draws, whose rewards may be wild
     clear(work)
     unsolved = 0
@@ -77,20 +72,11 @@ def iterate(
             levels[j, _OFFSET], levels[j, _RUNNING] = 0, 1
             for s in range(0, n_states, LANES):
                 store(work[j, 2], s, 0.0)
-            if large is not None:
-                for at in range(0, work.shape[2], LANES):
-                    store(work[j, 1], at, load(work[j, 0], at))
         for k in range(sweeps):
             for j in range(group):
                 if k and levels[j, _RUNNING]:
                     r, q, v = work[j, 0], work[j, 1], work[j, 2]
-                    if large is None:
-                        backup(tiles[first + j], r, discount, v, q)
-                    else:
-                        rows, queue, matrix = large
-                        if not horizon:
-                            leap(k, rows, discount, work[j], matrix, len(restart) == 0)
-                        lazy_backup(rows, discount, work[j], queue, k % 2 == 0)
+                    backup(tiles[first + j], r, discount, v, q)
                     back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
             for j in range(group):
                 if not levels[j, _RUNNING]:
@@ -115,12 +101,10 @@ def iterate(
                 if len(gaps):
                     write_gaps(q, best, gaps[slot, stage])
                 if len(values):
-                    level = levels[j, _OFFSET] if horizon else 0.0
-                    if discount < 1:
-                        level = (shift + top) / (1 - discount)
+                    offset = levels[j, _OFFSET]
+                    base, rise = level(v, absorbing, horizon, discount, shift + top, offset)
                     for s in range(n_states):
-                        values[slot, stage, s] = v[s] + (-v[terminals[0]] if absorbing else level)
-                        gain[slot, s] = 0.0 if absorbing else shift + top
+                        values[slot, stage, s], gain[slot, s] = v[s] + base, rise
             if not running:
                 break
     return unsolved

@@ -18,16 +18,8 @@ from .._compiled.lanes import (
     total,
     where,
 )
-from .._compiled.philox import Four
-from .._compiled.tiles import aligned, padded
-from .._types import Floats, Ints
+from .._types import Floats, Four, Ints
 from .bellman import rounding, states_from
-
-
-def room_large(_: int, n_states: int, n_actions: int, dtype: np.dtype) -> tuple[Ints, Floats]:
-    """The queue of ``lazy_backup``, and the matrix of ``leap``."""
-    queue = np.empty((2, n_states * n_actions), np.int64)
-    return queue, aligned((n_states, padded(n_states + 1)), dtype)
 
 
 @helper
@@ -61,7 +53,6 @@ def lazy_backup(rows: Floats, discount: float, work: Floats, queue: Ints, backwa
         change = (load(v, s) - load(last, s)) * discount
         rises = maximum(rises, where(states_from(s, n_states), change, -np.inf))
         falls = maximum(falls, where(states_from(s, n_states), 0 - change, -np.inf))
-        store(last, s, load(v, s))
     rise, fall, waiting = largest(rises), largest(falls), 0
     for first in range(0, n_states, LANES):
         real, lowest = states_from(first, n_states), load(best, first) - fall

@@ -10,6 +10,7 @@ from .._compiled.lanes import LANES, cast, fma, load, store, total, where
 from .._types import Floats
 from .bellman import rounding, states_from
 
+_TINY = 6  # states, whose equations cost no more to solve than two sweeps do
 _SLOW = 0.5, 0.999  # the rates of decay that are worth a leap, and safe for one
 _LEAST_PIVOT = 1 - _SLOW[1]  # a chain that mixes more slowly is left to ``exact``
 
@@ -33,8 +34,12 @@ def leap(
     The second needs ``plain`` rows, which no restart overrules.
     """
     n_states = len(rows)
+    if plain and n_states <= _TINY:
+        if sweeps % 2 == 0 and sweeps <= 2 * n_states:
+            _evaluate(rows, discount, work, matrix)
+        return
     moved = _extrapolate(n_states, work)
-    if plain and sweeps % (8 + n_states // 4) == 0:
+    if plain and sweeps % min(2 + n_states // 2, 8 + n_states // 4) == 0:
         size = 0.0
         for value in work[2, :n_states]:
             size += value**2
@@ -54,10 +59,8 @@ def _extrapolate(n_states: int, work: Floats) -> float:
         sums += where(states_from(s, n_states), load(v, s) - load(last, s), 0)
     mean = total(sums) / n_states
     for s in range(0, n_states, LANES):
-        was, change = (
-            load(before, s),
-            where(states_from(s, n_states), load(v, s) - load(last, s) - mean, 0),
-        )
+        change = where(states_from(s, n_states), load(v, s) - load(last, s) - mean, 0)
+        was = load(before, s)
         olds, boths, news = fma(was, was, olds), fma(was, change, boths), fma(change, change, news)
         store(before, s, change)
     both, new = total(boths), total(news)

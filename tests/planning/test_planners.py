@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import bayes_psrl as bp
 from bayes_psrl import planning
-from bayes_psrl.planning import solutions
+from bayes_psrl.planning.batch import Details, Planner, Policies
 from tests.planning import oracles
 
 PLAIN = ("dense", "sparse", "deterministic")
@@ -71,21 +71,23 @@ def test_a_sticky_world_has_the_gain_of_the_world_that_it_slows(stay):
     assert_allclose(values, (world.rewards + 0.99 * sticky.transitions @ values).max(1), atol=1e-10)
 
 
-@settings(max_examples=150)
-@given(oracles.mdps((24, 45), (1, 3)), st.sampled_from([0.9, 0.999]), st.integers(0, 5))
+@settings(max_examples=300)
+@given(oracles.mdps((1, 45), (1, 3)), st.sampled_from([0.9, 0.999]), st.integers(0, 5))
 def test_leaps_change_no_answer(mdp, discount, slowness):
     """Against plain sweeps and policy iteration, on leaks that no linear program resolves."""
     if slowness:
         stay = np.eye(mdp.n_states)[:, None]
         mdp = bp.MDP(stay + 0.1**slowness * (mdp.transitions - stay), mdp.rewards)
-    for criterion, restart in (discount, False), (1.0, True):
-        plain, leaping = (solutions._Solver(mdp.layout, None, criterion, restart) for _ in range(2))
-        expected, _ = plain(mdp._tiles, mdp._rewards)
-        values, _ = leaping(mdp.transitions, mdp._rewards)
-        if restart:
-            assert_allclose(leaping.gain, plain.gain, atol=1e-10)
-        else:
-            assert_allclose(values, expected, atol=1e-10 / (1 - discount))
+
+    def plain(**criterion):
+        policies, details = Policies.empty(1, mdp.layout, None), Details.empty(1, mdp.layout, None)
+        planner = Planner(mdp.layout, **criterion)
+        planner.solve(mdp._tiles, mdp._rewards[None], np.array([0]), policies, details)
+        return details
+
+    values = planning.discounted(mdp, discount).values
+    assert_allclose(values, plain(discount=discount).values[0, 0], atol=1e-10 / (1 - discount))
+    assert_allclose(planning.average_reward(mdp).gain, plain(restart=True).gain[0], atol=1e-10)
 
 
 def test_a_later_call_leaves_an_earlier_answer_alone():

@@ -1,0 +1,167 @@
+"""Value iteration on one MDP, in double precision, straight into the arrays that a user gets.
+
+It takes the steps of ``iterate``. With no batch to overlap them, it saves on sweeps instead: they
+leap ahead, and in a large MDP they skip pairs.
+"""
+
+import functools
+from threading import get_ident
+from typing import Any
+
+import numpy as np
+from numpy import empty
+
+from .._compiled.jit import helper, index, kernel, untaped
+from .._compiled.lanes import LANES, largest, load, store
+from .._compiled.tiles import aligned, pack, padded
+from .._types import Bools, Floats, Ints
+from ..mdp import MDP
+from .batch import Details, Planner, Policies
+from .bellman import (
+    WORD,
+    back_up_terminals,
+    backup,
+    centre,
+    choose,
+    clear,
+    first_action,
+    level,
+    maximise,
+    settle,
+)
+from .iteration import PATIENCE
+from .large import lazy_backup
+from .leaps import leap
+
+_LARGE = 32  # states, from which skipping hopeless pairs beats sweeping all sixteen at a time
+_MOST_KEPT = 2**15  # numbers in working arrays, for them to be worth their memory between calls
+_NO_TILES, _NO_GAIN, _ACTION = empty((0, 0, 0, 0)), empty(0), np.dtype(np.int64)
+
+
+def solve(mdp: MDP, horizon: int, discount: float) -> tuple[Any, ...]:
+    """Flat values and policy or, with no horizon (0) and no discount (1), gain, bias and policy.
+
+    On a few states, these lines take longer than the kernel does.
+    """
+    if not isinstance(mdp, MDP):
+        raise not_an_mdp(mdp)
+    layout, average = mdp.layout, discount == 1.0 and not horizon
+    S, A = layout.shape
+    room = _kept_room if S * (S + A) < _MOST_KEPT else _room
+    sweep, work, matrix, queue, chosen = room(S, A, get_ident())
+    values, policy = empty(S * horizon + S), empty(S * horizon or S, _ACTION)
+    gain = empty(S) if average else _NO_GAIN
+    if not sweep(
+        mdp._tiles if S < _LARGE else _NO_TILES, mdp.transitions, mdp._rewards, layout.allowed,
+        layout.terminals, layout.initial, horizon, discount, values, policy, gain, work, matrix,
+        queue, chosen,
+    ):  # fmt: skip
+        gain[:] = _finish(mdp, discount, chosen, values, policy)[: len(gain)]
+    return (gain, values, policy) if average else (values, policy)
+
+
+def not_an_mdp(value: Any) -> TypeError:
+    return TypeError(f"mdp must be a bp.MDP, not {type(value).__name__}")
+
+
+def _room(n_states: int, n_actions: int, _thread: int) -> tuple[Any, Floats, Floats, Ints, Ints]:
+    """``_sweep``, and its last four arguments."""
+    pairs = n_states * n_actions
+    return (
+        _entry(),
+        aligned((6, padded(pairs) + LANES), np.float64),
+        aligned((n_states, padded(n_states + 1)), np.float64),
+        empty((2, pairs), np.int64),
+        empty((-(-n_actions // WORD), padded(n_states)), np.uint32),
+    )
+
+
+_kept_room = functools.lru_cache(maxsize=8)(_room)
+
+
+@functools.cache
+def _entry() -> Any:
+    """``_sweep`` without numba's look at the types, which takes as long as solving four states.
+
+    An ``MDP`` guarantees them.
+    """
+    return _sweep.compile(
+        "f8[:,:,:,::1], f8[:,:,::1], f8[:,::1], b1[:,::1], intp[::1], f8[::1], i8, f8, f8[::1], "
+        "i8[::1], f8[::1], f8[:,::1], f8[:,::1], i8[:,::1], u4[:,::1]"
+    )
+
+
+def _finish(mdp: MDP, discount: float, chosen: Ints, values: Floats, policy: Ints) -> Floats:
+    """Go on by policy iteration, from the actions ``chosen``. Returns the gain of each state."""
+    tiles = mdp._tiles if len(values) < _LARGE else pack(mdp.transitions[None])
+    slot, gain = np.zeros(1, np.int64), empty(len(values))
+    Planner(mdp.layout, discount=discount, restart=discount == 1).improve(
+        tiles, mdp._rewards[None], slot, Policies(chosen[None, None], slot.copy()),
+        Details(values[None, None], gain[None]),
+    )  # fmt: skip
+    _first_actions(chosen, policy)
+    return gain
+
+
+@kernel
+def _first_actions(chosen: Ints, policy: Ints) -> None:
+    for s in range(len(policy)):
+        policy[s] = first_action(chosen, s)
+
+
+@helper
+def _extend(n_states: int, step: int, gain: float, values: Floats, policy: Ints) -> None:
+    """The steps before ``step`` have its policy, and each adds the gain to its values."""
+    known = step * n_states
+    for h in range(step):
+        for s in range(n_states):
+            policy[index(h * n_states + s)] = policy[index(known + s)]
+            values[index(h * n_states + s)] = values[index(known + s)] + (step - h) * gain
+
+
+@untaped
+def _sweep(
+    tiles: Floats, rows: Floats, rewards: Floats, allowed: Bools, terminals: Ints, initial: Floats,
+    horizon: int, discount: float, values: Floats, policy: Ints, gain: Floats, work: Floats,
+    matrix: Floats, queue: Ints, chosen: Ints,
+) -> bool:  # fmt: skip
+    """Returns whether the MDP is solved."""
+    (n_states, n_actions), large = rewards.shape, not len(tiles)
+    restarts = len(terminals) > 0 and discount == 1 and not horizon
+    restart = initial[: n_states if restarts else 0]
+    absorbing = terminals[: 0 if restarts else n_states]
+    r, q, v, best, last = work[0], work[1], work[2], work[3], work[4]
+    clear(work)
+    shift, offset = centre(rewards, allowed, terminals, r), 0.0
+    for at in range(0, len(r), LANES):
+        store(q, at, load(r, at))
+    for s in range(n_states):
+        values[horizon * n_states + s] = 0
+    sweeps = horizon or (PATIENCE + n_states) * (n_actions if large else 1)  # each costs that less
+    for k in range(sweeps):
+        if k:
+            if not horizon:
+                leap(k, rows, discount, work, matrix, not restarts)
+            if large:
+                lazy_backup(rows, discount, work, queue, k % 2 == 0)
+            else:
+                backup(tiles[0], r, discount, v, q)
+            back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
+        for s in range(0, n_states, LANES):
+            store(last, s, load(v, s))
+        top = largest(maximise(q, n_states, n_actions, best))
+        done = not settle(best, top, n_states, v)
+        offset += shift + top
+        if horizon or done or k == sweeps - 1:
+            choose(q, best, allowed.shape, 1, chosen)
+            base, rise = level(v, absorbing, horizon, discount, shift + top, offset)
+            step = max(horizon - 1 - k, 0)
+            for s in range(n_states):
+                values[index(step * n_states + s)] = v[s] + base
+                policy[index(step * n_states + s)] = first_action(chosen, s)
+            if done or k == horizon - 1:
+                _extend(n_states, step, rise, values, policy)
+                for s in range(len(gain)):
+                    gain[s] = rise
+                return True
+    return False

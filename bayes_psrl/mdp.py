@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks as checks
+from ._compiled.sparse import Sparse, compress
 from ._compiled.tiles import pack
 from ._types import Bools, Floats, Ints
 
@@ -143,6 +144,11 @@ class MDP(HasLayout):
     def _tiles(self) -> Floats:
         """The transitions as kernels take them: a batch of one."""
         return pack(self.transitions[None])
+
+    @functools.cached_property
+    def _sparse(self) -> Sparse:
+        """The transitions as the planners take those of a large MDP."""
+        return compress(self.transitions, self.mean_rewards, self.allowed)
 
     @functools.cached_property
     def _rewards(self) -> Floats:

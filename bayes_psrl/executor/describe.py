@@ -90,7 +90,8 @@ def fields(value: Any) -> dict[str, Any]:
     if isinstance(value, Layout):
         return {name: getattr(value, name) for name in ("initial", "allowed", "terminal")}
     if dataclasses.is_dataclass(value):
-        return {name: getattr(value, name, None) for name in _field_names(type(value))}
+        kind: Any = type(value)
+        return {name: getattr(value, name, None) for name in _field_names(kind)}
     if isinstance(value, logging.Logger):  # each leads to all the others
         return {}
     ours = is_ours(type(value))

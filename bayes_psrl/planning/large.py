@@ -18,6 +18,7 @@ from .._compiled.lanes import (
     total,
     where,
 )
+from .._compiled.sparse import Sparse, expect
 from .._types import Floats, Four, Ints
 from .bellman import rounding, states_from
 
@@ -38,16 +39,17 @@ def _expect(rows: Floats, starts: Four, v: Floats) -> Four:
     return total(a), total(b), total(c), total(d)
 
 
-@outlined
-def lazy_backup(rows: Floats, discount: float, work: Floats, queue: Ints, backwards: bool) -> None:
-    """``backup`` for one large MDP, from ``rows[S, A, S]``, skipping pairs that cannot be best.
+@helper
+def _hopeful(
+    staying: Floats, shape: tuple[int, int], discount: float, work: Floats, queue: Ints
+) -> int:
+    """Raise each q to an upper bound on its next value, and queue the pairs that may then be best.
 
-    Since the last sweep, no q rose by more than v did at most, and no best value fell by more than
-    v did at most (Hastings' test). A skipped pair keeps that upper bound in place of its q. Sweeps
-    that take turns to go ``backwards`` start on the rows that are still in cache.
+    Since the last sweep, a q has moved with its own state's value by the chance of staying, and
+    otherwise by no more than some value did (after Hastings' test). Returns the queue's length.
     """
-    n_states, n_actions, _ = rows.shape
-    r, q, v, best, last = work[0], work[1], work[2], work[3], work[4]
+    n_states, n_actions = shape
+    q, v, best, last = work[1], work[2], work[3], work[4]
     rises = falls = cast(-np.inf, q.dtype)
     for s in range(0, n_states, LANES):
         change = (load(v, s) - load(last, s)) * discount
@@ -55,11 +57,15 @@ def lazy_backup(rows: Floats, discount: float, work: Floats, queue: Ints, backwa
         falls = maximum(falls, where(states_from(s, n_states), 0 - change, -np.inf))
     rise, fall, waiting = largest(rises), largest(falls), 0
     for first in range(0, n_states, LANES):
-        real, lowest = states_from(first, n_states), load(best, first) - fall
-        enough = lowest - 4 * rounding(q) * (fabs(load(best, first)) + abs(fall))
+        real, was = states_from(first, n_states), load(best, first)
+        own, sure = (load(v, first) - load(last, first)) * discount, cast(0, q.dtype)
+        for at in range(first, n_states * n_actions, n_states):
+            sure = where(load(q, at) == was, load(staying, at), sure)
+        lowest = was + fma(sure, own + fall, -fall)
+        enough = lowest - 4 * rounding(q) * (fabs(was) + abs(fall) + abs(rise))
         for a in range(n_actions):
             at = a * n_states + first
-            bound = load(q, at) + where(real, cast(rise, q.dtype), 0)
+            bound = load(q, at) + where(real, fma(load(staying, at), own - rise, rise), 0)
             store(q, at, bound)
             hopeful = as_bits(real & (bound >= enough))
             while hopeful:
@@ -67,7 +73,24 @@ def lazy_backup(rows: Floats, discount: float, work: Floats, queue: Ints, backwa
                 queue[0, index(waiting)] = at + j
                 queue[1, index(waiting)] = ((first + j) * n_actions + a) * n_states
                 waiting += 1
+    return waiting
+
+
+@outlined
+def lazy_backup(
+    rows: Floats, sparse: Sparse, discount: float, work: Floats, queue: Ints, backwards: bool
+) -> None:
+    """``backup`` from ``rows[S, A, S]``. A pair that cannot be best keeps a bound for its q.
+
+    Sweeps that take turns to go ``backwards`` start on the rows that are still in cache.
+    """
+    r, q, v = work[0], work[1], work[2]
+    waiting = _hopeful(sparse.staying, rows.shape[:2], discount, work, queue)
     pairs, starts, top = queue[0], queue[1], waiting - 1
+    if len(sparse.chances):
+        for pair in pairs[:waiting]:
+            q[index(pair)] = r[index(pair)] + discount * expect(sparse, index(pair), v)
+        return
     for step in range(0, waiting, 4):
         i = top // 4 * 4 - step if backwards else step
         four = index(i), index(min(i + 1, top)), index(min(i + 2, top)), index(min(i + 3, top))

@@ -13,6 +13,7 @@ from numpy import empty
 
 from .._compiled.jit import helper, index, kernel, untaped
 from .._compiled.lanes import LANES, largest, load, store
+from .._compiled.sparse import Sparse
 from .._compiled.tiles import aligned, pack, padded
 from .._types import Bools, Floats, Ints
 from ..mdp import MDP
@@ -35,7 +36,7 @@ from .leaps import leap
 
 _LARGE = 32  # states, from which skipping hopeless pairs beats sweeping all sixteen at a time
 _MOST_KEPT = 2**15  # numbers in working arrays, for them to be worth their memory between calls
-_NO_TILES, _NO_GAIN, _ACTION = empty((0, 0, 0, 0)), empty(0), np.dtype(np.int64)
+_NO_GAIN, _ACTION = empty(0), np.dtype(np.int64)
 
 
 def solve(mdp: MDP, horizon: int, discount: float) -> tuple[Any, ...]:
@@ -49,12 +50,12 @@ def solve(mdp: MDP, horizon: int, discount: float) -> tuple[Any, ...]:
     S, A = layout.shape
     room = _kept_room if S * (S + A) < _MOST_KEPT else _room
     sweep, work, matrix, queue, chosen = room(S, A, get_ident())
+    tiles, large = (mdp._tiles, None) if S < _LARGE else (None, (mdp._sparse, queue))
     values, policy = empty(S * horizon + S), empty(S * horizon or S, _ACTION)
     gain = empty(S) if average else _NO_GAIN
     if not sweep(
-        mdp._tiles if S < _LARGE else _NO_TILES, mdp.transitions, mdp._rewards, layout.allowed,
-        layout.terminals, layout.initial, horizon, discount, values, policy, gain, work, matrix,
-        queue, chosen,
+        tiles, large, mdp.transitions, mdp._rewards, layout.allowed, layout.terminals,
+        layout.initial, horizon, discount, values, policy, gain, work, matrix, chosen,
     ):  # fmt: skip
         gain[:] = _finish(mdp, discount, chosen, values, policy)[: len(gain)]
     return (gain, values, policy) if average else (values, policy)
@@ -65,10 +66,10 @@ def not_an_mdp(value: Any) -> TypeError:
 
 
 def _room(n_states: int, n_actions: int, _thread: int) -> tuple[Any, Floats, Floats, Ints, Ints]:
-    """``_sweep``, and its last four arguments."""
+    """``_sweep``, and its working arrays."""
     pairs = n_states * n_actions
     return (
-        _entry(),
+        _entry() if n_states < _LARGE else _sweep,
         aligned((6, padded(pairs) + LANES), np.float64),
         aligned((n_states, padded(n_states + 1)), np.float64),
         empty((2, pairs), np.int64),
@@ -86,8 +87,8 @@ def _entry() -> Any:
     An ``MDP`` guarantees them.
     """
     return _sweep.compile(
-        "f8[:,:,:,::1], f8[:,:,::1], f8[:,::1], b1[:,::1], intp[::1], f8[::1], i8, f8, f8[::1], "
-        "i8[::1], f8[::1], f8[:,::1], f8[:,::1], i8[:,::1], u4[:,::1]"
+        "f8[:,:,:,::1], none, f8[:,:,::1], f8[:,::1], b1[:,::1], intp[::1], f8[::1], i8, f8, "
+        "f8[::1], i8[::1], f8[::1], f8[:,::1], f8[:,::1], u4[:,::1]"
     )
 
 
@@ -119,14 +120,21 @@ def _extend(n_states: int, step: int, gain: float, values: Floats, policy: Ints)
             values[index(h * n_states + s)] = values[index(known + s)] + (step - h) * gain
 
 
+@helper
+def _thrift(rows: Floats, sparse: Sparse) -> int:
+    """About how many sweeps of these rows cost as much as one of dense rows."""
+    entries, pairs = len(sparse.chances), len(sparse.starts)
+    return 1 + rows.size // (3 * entries + 20 * pairs) if entries else 1
+
+
 @untaped
 def _sweep(
-    tiles: Floats, rows: Floats, rewards: Floats, allowed: Bools, terminals: Ints, initial: Floats,
-    horizon: int, discount: float, values: Floats, policy: Ints, gain: Floats, work: Floats,
-    matrix: Floats, queue: Ints, chosen: Ints,
+    tiles: Floats | None, large: tuple[Sparse, Ints] | None, rows: Floats, rewards: Floats,
+    allowed: Bools, terminals: Ints, initial: Floats, horizon: int, discount: float, values: Floats,
+    policy: Ints, gain: Floats, work: Floats, matrix: Floats, chosen: Ints,
 ) -> bool:  # fmt: skip
     """Returns whether the MDP is solved."""
-    (n_states, n_actions), large = rewards.shape, not len(tiles)
+    n_states, n_actions = rewards.shape
     restarts = len(terminals) > 0 and discount == 1 and not horizon
     restart = initial[: n_states if restarts else 0]
     absorbing = terminals[: 0 if restarts else n_states]
@@ -137,14 +145,18 @@ def _sweep(
         store(q, at, load(r, at))
     for s in range(n_states):
         values[horizon * n_states + s] = 0
-    sweeps = horizon or (PATIENCE + n_states) * (n_actions if large else 1)  # each costs that less
+    patience, thrift = PATIENCE + n_states, 1
+    if large is not None:
+        thrift = _thrift(rows, large[0])
+        patience *= thrift * n_actions
+    sweeps = horizon or patience
     for k in range(sweeps):
         if k:
             if not horizon:
-                leap(k, rows, discount, work, matrix, not restarts)
-            if large:
-                lazy_backup(rows, discount, work, queue, k % 2 == 0)
-            else:
+                leap(k, rows, discount, work, matrix, not restarts, thrift)
+            if large is not None:
+                lazy_backup(rows, large[0], discount, work, large[1], k % 2 == 0)
+            if tiles is not None:
                 backup(tiles[0], r, discount, v, q)
             back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)
         for s in range(0, n_states, LANES):

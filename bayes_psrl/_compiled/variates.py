@@ -228,7 +228,8 @@ def gammas(shapes: Floats, who: Members, stream: int, *, normalise: bool) -> Flo
     """``fill_gammas`` for ordinary arrays: shapes [rows, S, A, K] give draws [m, S, A, K]."""
     tiles = pack(shapes, fill=1.0)
     out = np.empty((len(who.rows), *tiles.shape[1:]))
-    zeros, small = np.zeros(tiles.shape[1:], np.float32), bool(shapes.min() < 1)
+    zeros = np.zeros(tiles.shape[1:], np.float32)
+    small = bool(shapes.min() < 1)  # a tape may keep this, as shapes only grow
     fill_gammas(zeros, tiles, who, stream, out, small=small, normalise=normalise)
     return unpack(out, *shapes.shape[1:3])
 

@@ -2,10 +2,11 @@
 
 from .beta import Beta
 from .dirichlet import Dirichlet
-from .gaussian import Normal, NormalGamma
+from .gaussian import Normal
 from .independent import Independent
 from .known import Known
 from .mixture import Mixture
+from .normal_gamma import NormalGamma
 from .protocol import Model
 from .pymc import PyMC
 from .tied import TiedDirichlet

@@ -1,4 +1,4 @@
-"""Conjugate priors of Gaussian rewards, with known noise and with unknown noise."""
+"""The conjugate prior of Gaussian rewards with known noise, and what other reward priors share."""
 
 import dataclasses
 from typing import Any
@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as checks
-from .._checks import LARGEST_REWARD
 from .._compiled.jit import kernel
 from .._compiled.moments import MEAN, VISITS
-from .._compiled.variates import Members, gammas, normals
+from .._compiled.variates import Members, normals
 from .._types import Draws, Floats, Ints
 from .conjugate import Conjugate, Parameters
-from .dirichlet import concentration
 
-_LEAST_PRECISION = 1e-40  # keeps draws finite under a shape so small that the gamma underflows
 _LARGEST_RATIO = 1e100  # of prior sd to noise sd; it keeps the weight of the data finite
 
 
@@ -26,10 +23,20 @@ def gaussian_rewards(draw: Draws, sd: Any, state: Ints, action: Ints, rng: Any) 
 def per_pair(model: Any, names: tuple[str, ...], shape: tuple[int, int]) -> Parameters:
     """A model's parameters, each spread to [S, A]."""
     kind, words = type(model).__name__, {"loc": "mean"}
-    return tuple(
+    spread = (
         checks.broadcast(f"the {kind} prior's {words.get(name, name)}", getattr(model, name), shape)
         for name in names
     )
+    return tuple(field.copy() for field in spread)
+
+
+def updated(update: Any, n_fields: int, prior: Parameters, data: Any) -> Parameters:
+    """The posterior from a kernel ``update(*prior, moments[m, S, A, 3], out[field, m, S, A])``."""
+    moments = data.moments
+    batch = moments if moments.ndim == 4 else moments[None].copy()
+    out = np.empty((n_fields, *batch.shape[:3]))
+    update(*prior, batch, out)
+    return tuple(out[i] if batch is moments else out[i, 0] for i in range(n_fields))
 
 
 @kernel
@@ -66,15 +73,10 @@ class Normal(Conjugate):
         )
 
     def _sized(self, n_states: int, n_actions: int) -> Parameters:
-        spread = per_pair(self, ("loc", "sd", "noise_sd"), (n_states, n_actions))
-        return tuple(np.array(field, order="C") for field in spread)
+        return per_pair(self, ("loc", "sd", "noise_sd"), (n_states, n_actions))
 
     def _posterior(self, prior: Parameters, data: Any) -> Parameters:
-        moments = data.moments
-        batch = moments if moments.ndim == 4 else moments[None].copy()
-        out = np.empty((2, *batch.shape[:3]))
-        _shrink(*prior, batch, out)
-        return (out[0], out[1]) if batch is moments else (out[0, 0], out[1, 0])
+        return updated(_shrink, 2, prior, data)
 
     def _draw(self, posterior: Parameters, who: Members, stream: int) -> Draws:
         return {"rewards": normals(posterior[0], posterior[1], who, stream)}
@@ -100,71 +102,3 @@ def normal_evidence(mean: Floats, sd: Any, noise_sd: Floats, data: Any) -> Float
     widening = 1 + n * sd**2 / noise
     squares = data.reward_ss + n * (data.reward_mean - mean) ** 2 / widening
     return -(n * np.log(2 * np.pi * noise) + np.log(widening) + squares / noise) / 2
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)
-class NormalGamma(Conjugate):
-    """Gaussian rewards of unknown mean and noise. Draws "rewards" and "noise_sd".
-
-    Each pair's precision is Gamma(shape, rate), and its mean reward is Normal(mean, variance
-    1 / (pseudo_count * precision)). Parameters broadcast to ``[S, A]``.
-    """
-
-    loc: Floats
-    pseudo_count: Floats
-    shape: Floats
-    rate: Floats
-    _names = ("loc", "pseudo_count", "shape", "rate")
-
-    def __init__(
-        self, mean: Any = 0.0, pseudo_count: Any = 1.0, shape: Any = 1.0, rate: Any = 1.0
-    ) -> None:
-        self._set(
-            loc=checks.finite("mean", mean),
-            pseudo_count=checks.finite("pseudo_count", pseudo_count, "positive"),
-            shape=concentration("shape", shape),
-            rate=checks.finite("rate", rate, "positive"),
-        )
-
-    def _sized(self, n_states: int, n_actions: int) -> Parameters:
-        return per_pair(self, self._names, (n_states, n_actions))
-
-    def _posterior(self, prior: Parameters, data: Any) -> Parameters:
-        mean, count, shape, rate = prior
-        n, surprise = data.visits, data.reward_mean - mean
-        share = n / (count + n)
-        squares = data.reward_ss + count * share * surprise**2
-        return mean + share * surprise, count + n, shape + n / 2, rate + squares / 2
-
-    def _draw(self, posterior: Parameters, who: Members, stream: int) -> Draws:
-        mean, count, shape, rate = posterior
-        gamma = gammas(shape[..., None], who, stream, normalise=False)[..., 0]
-        noise_sd = np.sqrt(rate[who.rows] / np.maximum(gamma, _LEAST_PRECISION))
-        z = normals(np.zeros_like(mean), count**-0.5, who, stream)
-        rewards = (mean[who.rows] + noise_sd * z).clip(-LARGEST_REWARD, LARGEST_REWARD)
-        return {"rewards": rewards, "noise_sd": noise_sd}
-
-    def _mean(self, posterior: Parameters) -> Draws:
-        from scipy.special import poch
-
-        mean, _, shape, rate = posterior  # up to a shape of 1/2, ``mean`` is only the centre
-        return {
-            "rewards": mean,
-            "noise_sd": np.where(shape > 0.5, rate**0.5 * poch(shape, -0.5), np.inf),
-        }
-
-    def _log_evidence(self, prior: Parameters, data: Any) -> Any:
-        from scipy.special import gammaln
-
-        def log_constant(_: Floats, count: Floats, shape: Floats, rate: Floats) -> Floats:
-            return gammaln(shape) - shape * np.log(rate) - np.log(count) / 2
-
-        change = log_constant(*self._posterior(prior, data)) - log_constant(*prior)
-        return (change - data.visits * np.log(2 * np.pi) / 2).sum((-2, -1))
-
-    def simulate_rewards(self, draw: Draws, state: Ints, action: Ints, rng: Any) -> Floats:
-        """Noisy rewards of these pairs, in the world of one draw."""
-        return gaussian_rewards(draw, draw["noise_sd"], state, action, rng)
-
-    def _noise(self, draws: Draws) -> Any:
-        return draws["noise_sd"]

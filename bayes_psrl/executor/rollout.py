@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._compiled.jit import helper, index, kernel, outlined
-from .._compiled.lanes import LANES, count, load, lowest_bit, store
+from .._compiled.lanes import LANES, count, load, lowest_bit, prefetch, store
 from .._compiled.philox import ROLLOUT, derive, words
 from .._compiled.variates import four_normals
 from .._types import Bools, Floats, Ints, Seeds
@@ -15,6 +15,7 @@ from ..tally import SKIPPED, record
 from .truth import BERNOULLI, CERTAIN, DEFERRED, GAUSSIAN
 
 BATCH = 4 * LANES  # random numbers made at a time
+_SHORT_ROW = 2048  # bytes
 
 
 @outlined
@@ -46,6 +47,15 @@ def _outcome(thresholds: Ints, law: int, uniform: int) -> Any:
     return index(passed)
 
 
+@helper
+def _fetch(array: Any, row: int) -> None:
+    """Bring a short row into cache ahead of time. A lone agent would wait for each line in turn."""
+    size = array.size // len(array)
+    if size * array.itemsize <= _SHORT_ROW:
+        for at in range(row * size, (row + 1) * size, 64 // array.itemsize):
+            prefetch(array, at)
+
+
 @kernel
 def roll(
     thresholds: Ints, rewards: Floats, reward_sd: Floats, gaps: Floats, gap_depth: Ints,
@@ -70,6 +80,10 @@ def roll(
         w = row if len(gain) > 1 else 0
         laws, means, sds, value = thresholds[w], rewards[w], reward_sd[w], values[w]
         here, own, seen, paid = states[row], own_regret[row], counts[row], moments[row]
+        _fetch(masks, (row + 1) * per_replicate)
+        _fetch(thresholds, w + 1)
+        for table in gaps, counts, moments:
+            _fetch(table, row + 1)
         start = clocks[row, TIME]
         stop = min(clocks[row, END], start + longest)
         seed, position, normal_position = derive(seeds[row], ROLLOUT, first, start), 0, 0

@@ -12,6 +12,7 @@ from .._compiled.variates import Members, normals
 from .._types import Draws, Floats, Ints
 from .conjugate import Conjugate, Parameters
 
+_LONG_LOOP = 512
 _LARGEST_RATIO = 1e100  # of prior sd to noise sd; it keeps the weight of the data finite
 
 
@@ -23,32 +24,35 @@ def gaussian_rewards(draw: Draws, sd: Any, state: Ints, action: Ints, rng: Any) 
 def per_pair(model: Any, names: tuple[str, ...], shape: tuple[int, int]) -> Parameters:
     """A model's parameters, each spread to [S, A]."""
     kind, words = type(model).__name__, {"loc": "mean"}
-    spread = (
+    return tuple(
         checks.broadcast(f"the {kind} prior's {words.get(name, name)}", getattr(model, name), shape)
         for name in names
     )
-    return tuple(field.copy() for field in spread)
 
 
 def updated(update: Any, n_fields: int, prior: Parameters, data: Any) -> Parameters:
-    """The posterior from a kernel ``update(*prior, moments[m, S, A, 3], out[field, m, S, A])``."""
-    moments = data.moments
-    batch = moments if moments.ndim == 4 else moments[None].copy()
-    out = np.empty((n_fields, *batch.shape[:3]))
-    update(*prior, batch, out)
-    return tuple(out[i] if batch is moments else out[i, 0] for i in range(n_fields))
+    """The posterior from a kernel ``update(*prior, moments[N, 3], out[field, N])``.
+
+    The kernel reads the flat prior over and over. A short one is repeated, to fill vectors.
+    """
+    shape = data.moments.shape[:-1]
+    moments = data.moments if len(shape) > 2 else data.moments.copy()  # as writable as a tally's
+    out = np.empty((n_fields, *shape))
+    times = 1 + min(_LONG_LOOP, out[0].size - 1) // prior[0].size
+    flat = [field[None].repeat(times, 0).ravel() for field in prior]
+    update(*flat, moments.reshape(-1, 3), out.reshape(n_fields, -1))
+    return tuple(out)
 
 
 @kernel
 def _shrink(mean: Floats, sd: Floats, noise_sd: Floats, moments: Floats, out: Floats) -> None:
-    for i in range(len(moments)):
-        seen, new_mean, new_sd = moments[i].flat, out[0, i].flat, out[1, i].flat
-        for pair in range(mean.size):
-            ratio: Any = min(sd.flat[pair] / noise_sd.flat[pair], _LARGEST_RATIO)
-            weight = seen[3 * pair + VISITS] * ratio**2
+    for start in range(0, len(moments), len(mean)):
+        seen, new_mean, new_sd = moments[start:].flat, out[0, start:], out[1, start:]
+        for i in range(min(len(mean), len(new_sd))):
+            weight = seen[3 * i + VISITS] * min(sd[i] / noise_sd[i], _LARGEST_RATIO) ** 2
             left = 1 / (1 + weight)  # the prior's share of the posterior precision
-            new_mean[pair] = left * (mean.flat[pair] + weight * seen[3 * pair + MEAN])
-            new_sd[pair] = sd.flat[pair] * np.sqrt(left)
+            new_mean[i] = left * (mean[i] + weight * seen[3 * i + MEAN])
+            new_sd[i] = sd[i] * np.sqrt(left)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, init=False)

@@ -23,14 +23,11 @@ def _update(
     mean: Floats, count: Floats, shape: Floats, rate: Floats, moments: Floats, out: Floats
 ) -> None:
     for i in range(len(moments)):
-        for s in range(mean.shape[0]):
-            for a in range(mean.shape[1]):
-                seen, new = moments[i, s, a], out[:, i, s, a]
-                n, surprise = seen[VISITS], seen[MEAN] - mean[s, a]
-                share = n / (count[s, a] + n)
-                squares = seen[SS] + count[s, a] * share * surprise**2
-                new[0], new[1] = mean[s, a] + share * surprise, count[s, a] + n
-                new[2], new[3] = shape[s, a] + n / 2, rate[s, a] + squares / 2
+        pair, n = i % len(mean), moments[i, VISITS]
+        surprise, share = moments[i, MEAN] - mean[pair], n / (count[pair] + n)
+        squares = moments[i, SS] + count[pair] * share * surprise**2
+        out[0, i], out[1, i] = mean[pair] + share * surprise, count[pair] + n
+        out[2, i], out[3, i] = shape[pair] + n / 2, rate[pair] + squares / 2
 
 
 @kernel

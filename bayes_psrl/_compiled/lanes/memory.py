@@ -62,3 +62,17 @@ def transpose(_: Any, source: Any, at: Any, step: Any, target: Any, to: Any, str
     signature = types.none(source, types.intp, types.intp, target, types.intp, types.intp)
     fit = source.layout == target.layout == "C" and source.dtype == target.dtype
     return (signature, generate) if fit else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the cache line at a flat offset, which may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, INDEX, INDEX, INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, INDEX(0), INDEX(3), INDEX(1)])  # read, keep near, data
+
+    return types.none(array, types.intp), generate

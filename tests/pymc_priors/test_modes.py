@@ -61,10 +61,23 @@ def test_chains_that_all_leap_to_one_mode_are_noticed(monkeypatch, count):
     assert_follows(posterior.sample(200, np.random.default_rng(0))["theta"], quadrature(grid, logp))
 
 
+class OwnVariable(type(pt.random.normal)):
+    """A user's family may hide a spike within a slab, whatever it is called."""
+
+
+class Own(pm.Normal):
+    rv_op = OwnVariable()
+
+
+def own_family(n_states, n_actions):
+    pm.Deterministic("rewards", pt.ones((n_states, n_actions)) * Own("level", 0, 1))
+
+
 @pytest.mark.parametrize(
     ("prior", "data", "chains"),
     [
         (DISGUISED, lopsided(), nuts.FEW_CHAINS),
+        (PyMC(own_family), experience((0, 0, 0.3, 0)), nuts.CHAINS),
         (SQUARE, experience((0, 0, np.full(50, -1.0), 0)), nuts.FEW_CHAINS),
         *[(SQUARE, experience((0, 0, np.ones(n), 0)), nuts.CHAINS) for n in (3, 30, 100_000)],
     ],

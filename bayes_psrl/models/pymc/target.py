@@ -15,6 +15,7 @@ from .likelihood import PREFIX, Data
 from .runtime import Arrays, Function, Tensor, compiled_once, new_seed
 
 _FREE_FORM = re.compile("mixture|custom|interpolated|truncated", re.IGNORECASE)
+_LIBRARIES = "pymc", "pytensor", __name__.partition(".")[0]
 POOL = 1024  # prior draws kept for choosing starts and proposals
 
 
@@ -93,9 +94,12 @@ class Target:
     @property
     def ordinary(self) -> bool:
         """Whether the prior is made of named families alone, with no mixture or free-form term."""
-        kinds = (kind for rv in self.free for kind in type(rv.owner.op).__mro__)
-        free_form = any(_FREE_FORM.search(kind.__name__) for kind in kinds)
-        return self.generative and not free_form
+        families = [type(rv.owner.op) for rv in self.free]
+        named = all(kind.__module__.partition(".")[0] in _LIBRARIES for kind in families)
+        free_form = any(
+            _FREE_FORM.search(base.__name__) for kind in families for base in kind.__mro__
+        )
+        return self.generative and named and not free_form
 
     def _ancestral(self, outputs: Mapping[str, Tensor]) -> Function:
         expressions = clone_replace(list(outputs.values()), self.graph.observations())

@@ -94,16 +94,18 @@ class FromPrior(Distribution):
         return worlds._replace(by_next_state=by_next_state)
 
     def _keeps_noise(self) -> bool:
-        """Whether rewards are as noisy as the prior says, wherever they can be observed."""
+        """Whether rewards are as noisy as the prior says, wherever they teach something."""
         if self.reward_sd is None:
             return True
         model = vars(self)["_sized"]
         if not is_all_closed_form(model):
             return False
-        noise = model._noise(model.sample_seeded([0]))
-        return (
-            isinstance(noise, np.ndarray) and (noise == self.reward_sd)[..., self.layout.live].all()
-        )
+        draws = model.sample_seeded([0, 1])
+        noise = model._noise(draws)
+        if not isinstance(noise, np.ndarray):
+            return False
+        uncertain = self.layout.live & np.not_equal(*draws["rewards"])
+        return (noise == self.reward_sd)[..., uncertain].all()
 
     def __repr__(self) -> str:
         return f"FromPrior({self.prior!r}, {self.n_states}, {self.n_actions})"

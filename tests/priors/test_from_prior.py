@@ -109,6 +109,7 @@ def test_each_component_brings_its_own_noise():
         (envs.FromPrior(FLAT, *SIZE), Independent(Dirichlet(2), Normal()), False),
         (envs.FromPrior(FLAT, *SIZE), Independent(Dirichlet(), Normal(mean=1)), False),
         (envs.FromPrior(TIED, *SIZE), TIED, True),
+        (envs.parallel_chains(), envs.parallel_chains().prior, True),
         (envs.FromPrior(plain_numpy.prior, *SIZE), plain_numpy.DirichletNormal(), True),
         (envs.FromPrior(plain_numpy.prior, *SIZE), WHOLE["plain"], False),
         (envs.FromPrior(FLAT, *SIZE).world(), FLAT, False),

@@ -21,7 +21,6 @@ from ..settings import Setting
 _CHUNK_CELLS = 2**18  # drawn transition probabilities: a megabyte, which stays in cache
 _STEPS_BETWEEN_PAUSES = 2**16  # of all agents of a replicate; it bounds the log and Ctrl-C's wait
 _MANY = 1000  # agents, which are worth two threads in any world
-_CROWD = 2000  # agents, which are worth rolling in parts
 _PART = 4096  # the fewest agents in a part, once there are more than two
 _MOST_POINTS = 200
 
@@ -79,7 +78,7 @@ class Job:
     def crowd(self) -> list[range]:
         """The parts in which a team in lockstep is rolled, if it is large enough for that."""
         n = self.n_agents
-        if n < _CROWD or not self.in_lockstep:
+        if n < _MANY or not self.in_lockstep:
             return []
         parts = 2 ** max(1, (n // _PART).bit_length() - 1)
         return [range(i * n // parts, (i + 1) * n // parts) for i in range(parts)]

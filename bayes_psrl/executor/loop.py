@@ -110,8 +110,8 @@ class Block:
 
     @property
     def replayable(self) -> bool:
-        """Whether a round is nothing but a few calls of kernels."""
-        small = self.lockstep and not self.crowd and self.job.policies <= self.chunk
+        """Whether a round is nothing but a few calls of kernels, all in this thread."""
+        small = len(self.job.squads) == 1 and self.job.policies <= self.chunk
         return small and self.player.replayable and not self.noise
 
     def play_round(self) -> None:
@@ -133,14 +133,11 @@ class Block:
                 list(self.spread(lambda squad: self.plan(squad, self.policies, 0), self.planned))
         fresh = self.evidence.fresh
         if self.crowd:
-            for stretch in self.crowd.advance(self._roll_part, self.spread):
+            for stretch in self.crowd.advance(self._roll_together, self._roll_part, self.spread):
                 fresh.add(stretch.tally)
                 self.regret += stretch.regret
         elif self.lockstep:
-            self.roll_agents(
-                self.schedule.active, 0, self.job.n_agents, *self.policies, self.longest,
-                self.schedule.quota, fresh.tiles, fresh.moments, self.regret, *self.buffers,
-            )  # fmt: skip
+            self._roll_together(self.longest)
         else:
             news = Tally(self.size, *self.job.env.layout.shape)  # held back while squads still draw
             for tally, regret in self.spread(self._play_squad, self.job.squads):
@@ -182,6 +179,13 @@ class Block:
             policies = self.policies
             self.tick(0)
         return self._roll_apart(squad, policies, self.longest, self.schedule.quota)
+
+    def _roll_together(self, steps: int) -> None:
+        fresh = self.evidence.fresh
+        self.roll_agents(
+            self.schedule.active, 0, self.job.n_agents, *self.policies, steps, self.schedule.quota,
+            fresh.tiles, fresh.moments, self.regret, *self.buffers,
+        )  # fmt: skip
 
     def _roll_part(self, part: range, steps: int, quota: Ints) -> tuple[Tally, Floats]:
         own = slice(part.start, part.stop) if self.job.policies > 1 else slice(1)

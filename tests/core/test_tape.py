@@ -30,7 +30,7 @@ JOBS = {
 @pytest.mark.parametrize("setting", [bp.Episodic(5, 12), bp.Continuing(400)], ids=repr)
 @pytest.mark.parametrize("name", JOBS)
 def test_a_tape_changes_no_number(name, setting, monkeypatch):
-    options = {"n_agents": [1, 9, 400], "replicates": 4, "threads": 1}
+    options = {"n_agents": [1, 9, 400, 1000], "replicates": 3, "threads": 2}
     taped = bp.run(*JOBS[name], setting, **options)
     monkeypatch.setattr(Block, "replayable", False)
     assert taped.identical(bp.run(*JOBS[name], setting, **options))

@@ -91,7 +91,9 @@ def test_a_long_epoch_is_not_cut_where_the_loop_pauses():
 
 @pytest.mark.parametrize("replan", RULES)
 @pytest.mark.parametrize("setting", [bp.Continuing(120), bp.Episodic(40, 3)], ids=str)
-def test_a_team_that_is_rolled_in_parts_keeps_to_the_rules(replan, setting):
+@pytest.mark.parametrize("together", [0, 3], ids=["always apart", "at times together"])
+def test_a_team_that_is_rolled_in_parts_keeps_to_the_rules(replan, setting, together, monkeypatch):
+    monkeypatch.setattr("bayes_psrl.executor.crowd._FEWEST_STEPS", 2001 * together)
     times, pairs = record(replan, setting, n=2001)
     assert len(times) > 6
     assert times == replay(pairs, RULES[replan], setting.horizon)

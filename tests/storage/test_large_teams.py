@@ -61,8 +61,9 @@ def test_steps_that_are_taken_again_count_once():
 
 def test_parts_change_no_law(monkeypatch):
     job = learners.PSRL(), envs.RandomMDP(3, 2, 1.0), bp.Continuing(40)
+    monkeypatch.setattr("bayes_psrl.executor.crowd._FEWEST_STEPS", 0)
     parted = run(*job, n_agents=2000, replicates=60).squeeze()
-    monkeypatch.setattr("bayes_psrl.executor.job._CROWD", 10**9)
+    monkeypatch.setattr("bayes_psrl.executor.job._MANY", 10**9)
     whole = run(*job, n_agents=2000, replicates=60).squeeze()
     for name in ("regret", "rounds"):
         difference = (parted[name] - whole[name]).values.reshape(60, -1)[:, -1]

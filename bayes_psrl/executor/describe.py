@@ -52,7 +52,7 @@ def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, 
     within = (*within, id(value))
     if isinstance(value, _SEQUENCES):
         return [describe(item, code, within) for item in value]
-    if isinstance(value, Custom):
+    if type(value) is Custom:
         return describe(value.learner, code, within)
     if isinstance(value, Mapping):
         return {str(key): describe(item, code, within) for key, item in value.items()}
@@ -115,19 +115,16 @@ def prior_matches(env: Distribution, learner: Any) -> bool:
     if prior is None or isinstance(env, Single):
         return False
     if isinstance(env, RandomMDP):
-        if not env.reward_sd:
-            return False
-        source: Any = _prior_of_random_mdp(env.reward_sd)
-    else:
-        source = getattr(env, "prior", None)
-        if source is None or not env._keeps_noise():  # type: ignore[attr-defined]
-            return False
+        return env.reward_sd > 0 and _parts(prior) == _parts_of_random_mdp(env.reward_sd)
+    source = getattr(env, "prior", None)
+    if source is None or not env._keeps_noise():  # type: ignore[attr-defined]
+        return False
     return source is prior or _parts(source) == _parts(prior)
 
 
 @functools.lru_cache(maxsize=8)
-def _prior_of_random_mdp(reward_sd: float) -> Independent:
-    return Independent(Dirichlet(1.0), Normal(0, 1, reward_sd))
+def _parts_of_random_mdp(reward_sd: float) -> list[Any]:
+    return _parts(Independent(Dirichlet(1.0), Normal(0, 1, reward_sd)))
 
 
 def _parts(prior: Any) -> list[str]:

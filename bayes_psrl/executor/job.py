@@ -102,6 +102,10 @@ def stride(setting: Setting) -> int:
     return unit * math.ceil(setting.steps // unit / _MOST_POINTS)
 
 
+def n_points(setting: Setting) -> int:
+    return -(-setting.steps // stride(setting))
+
+
 def recorded_steps(setting: Setting) -> Ints:
     every = stride(setting)
     return np.minimum(np.arange(every, setting.steps + every, every), setting.steps)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._compiled.tiles import padded
 from .describe import model_of
-from .job import Job, stride
+from .job import Job, n_points
 
 _SURELY_FITS = 2**27
 _BLOCK_BYTES = 2**26
@@ -31,7 +31,7 @@ def machine_bytes() -> int:
 
 def outcome_bytes(job: Job) -> int:
     """What is recorded of one replicate."""
-    return 16 * -(-job.setting.steps // stride(job.setting)) + 32
+    return 16 * n_points(job.setting) + 32
 
 
 def replicate_needs(job: Job) -> Needs:

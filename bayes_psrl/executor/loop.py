@@ -18,7 +18,7 @@ from ..planning.batch import Policies
 from ..tally import Evidence, Log, Tally
 from . import truth
 from .crowd import Crowd
-from .job import Job, recorded_steps, stride
+from .job import Job, n_points, stride
 from .rollout import BATCH, roll, settle_rewards
 
 _UNLOGGED = 8  # times longer that a crowd's stretch may be, if no log has to hold it
@@ -87,7 +87,7 @@ class Block:
             evidence.log = Log(size, n * job.longest_stretch)
 
         self.states, self.own_regret = np.empty((size, n), np.uint32), np.zeros((size, n))
-        self.regret = np.zeros((size, len(recorded_steps(job.setting)), 2))
+        self.regret = np.zeros((size, n_points(job.setting), 2))
         # Policies are kept for the whole team unless each squad can use its own and drop them.
         self.lockstep = job.in_lockstep
         self.kept = self.lockstep or job.learner._shared or self.player.whole_team

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy import empty
 
-from .._compiled.jit import helper, index, kernel, untaped
+from .._compiled.jit import helper, kernel, untaped
 from .._compiled.lanes import LANES, largest, load, store
 from .._compiled.sparse import Sparse
 from .._compiled.tiles import aligned, pack, padded
@@ -113,11 +113,11 @@ def _first_actions(chosen: Ints, policy: Ints) -> None:
 @helper
 def _extend(n_states: int, step: int, gain: float, values: Floats, policy: Ints) -> None:
     """The steps before ``step`` have its policy, and each adds the gain to its values."""
-    known = step * n_states
+    known_values, known_policy = values[step * n_states :], policy[step * n_states :]
     for h in range(step):
+        worth, actions = values[h * n_states :], policy[h * n_states :]
         for s in range(n_states):
-            policy[index(h * n_states + s)] = policy[index(known + s)]
-            values[index(h * n_states + s)] = values[index(known + s)] + (step - h) * gain
+            worth[s], actions[s] = known_values[s] + (step - h) * gain, known_policy[s]
 
 
 @helper
@@ -168,9 +168,9 @@ def _sweep(
             choose(q, best, allowed.shape, 1, chosen)
             base, rise = level(v, absorbing, horizon, discount, shift + top, offset)
             step = max(horizon - 1 - k, 0)
+            worth, actions = values[step * n_states :], policy[step * n_states :]
             for s in range(n_states):
-                values[index(step * n_states + s)] = v[s] + base
-                policy[index(step * n_states + s)] = first_action(chosen, s)
+                worth[s], actions[s] = v[s] + base, first_action(chosen, s)
             if done or k == horizon - 1:
                 _extend(n_states, step, rise, values, policy)
                 for s in range(len(gain)):

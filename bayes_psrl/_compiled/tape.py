@@ -30,8 +30,9 @@ class Tape:
     """Does the same work many times: once in full, and then by its kernel calls alone.
 
     That is sound for work in which only kernels touch the numbers that change, and Python's path
-    depends only on ``key`` and on what they return. If one returns something new, the work starts
-    again in full, so all but its last kernel must bear being run twice.
+    depends only on ``key`` and on the scalars that they return. If one returns something new, the
+    work starts again in full, so all but its last kernel must bear being run twice. The tape is
+    then given up, or it might waste half of every later turn too.
     """
 
     def __init__(self, usable: bool) -> None:
@@ -53,6 +54,6 @@ class Tape:
         else:
             for kernel, arguments, result in self.calls:
                 if kernel(*arguments) != result:
-                    self.usable = False  # or it might waste half of every later turn too
+                    self.usable = False
                     work()
                     return

@@ -15,6 +15,7 @@ from ..experience import Experience
 from ..mdp import Layout
 from ..models.beliefs import Gate, is_all_closed_form
 from ..models.beta import Beta
+from ..models.gaussian import Normal
 from ..models.protocol import PARTS, Model, condition, live_draw, members, payer, payoffs, require
 from .distributions import Distribution, Worlds
 
@@ -100,12 +101,11 @@ class FromPrior(Distribution):
         model = vars(self)["_sized"]
         if not is_all_closed_form(model):
             return False
-        draws = model.sample_seeded([0, 1])
-        noise = model._noise(draws)
-        if not isinstance(noise, np.ndarray):
-            return False
-        uncertain = self.layout.live & np.not_equal(*draws["rewards"])
-        return (noise == self.reward_sd)[..., uncertain].all()
+        noise, uncertain = model._noise(model.sample_seeded([0])), self.layout.live
+        for part in members(model):
+            if isinstance(part, Normal):
+                uncertain = uncertain & (part.sd > 0)
+        return isinstance(noise, np.ndarray) and (noise == self.reward_sd)[..., uncertain].all()
 
     def __repr__(self) -> str:
         return f"FromPrior({self.prior!r}, {self.n_states}, {self.n_actions})"

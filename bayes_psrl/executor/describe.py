@@ -56,11 +56,15 @@ def describe(value: Any, code: Callable[[Any], Any] = _name, within: tuple[int, 
         return describe(value.learner, code, within)
     if isinstance(value, Mapping):
         return {str(key): describe(item, code, within) for key, item in value.items()}
-    known = _KNOWN.setdefault(value, {}) if _is_immutable(value) else {}
-    if code not in known:
-        parts = {name: describe(item, code, within) for name, item in fields(value).items()}
-        known[code] = {"type": code(type(value))} | parts
-    return known[code]
+    if not _is_immutable(value):
+        return _object(value, code, within)
+    known = _KNOWN.setdefault(value, {})
+    return known.get(code) or known.setdefault(code, _object(value, code, ()))
+
+
+def _object(value: Any, code: Callable[[Any], Any], within: tuple[int, ...]) -> dict[str, Any]:
+    parts = {name: describe(item, code, within) for name, item in fields(value).items()}
+    return {"type": code(type(value))} | parts
 
 
 def _is_immutable(value: Any) -> bool:

@@ -63,10 +63,8 @@ class Results:
         matches = [prior_matches(job.env, learner) for learner in self.learners.values()]
         names = (*_MEANINGS, *sorted(self.arrays.keys() - _MEANINGS.keys()))
         frame = _frame(tuple(self.names), tuple(self.sizes), self.replicates, job.setting, names)
-        results = frame.drop_encoding()
-        variables = results.variables
-        for name, array in (self.arrays | {"prior_matches_world": np.array(matches)}).items():
-            variables[name].data = array
+        # Deep, or renaming an index of these results would rename that of other runs.
+        results = frame.copy(True, self.arrays | {"prior_matches_world": np.array(matches)})
         results.attrs = {
             "config": json.dumps(config),
             "seed": json.dumps(job.seed),
@@ -80,10 +78,7 @@ def _frame(
     learners: tuple[str, ...], sizes: tuple[int, ...], replicates: int, setting: Setting,
     names: tuple[str, ...],
 ) -> xr.Dataset:  # fmt: skip
-    """The Dataset without its numbers. Building one costs as much as a very small run.
-
-    Every variable has an encoding, so ``drop_encoding`` must copy it: twice as fast as ``copy``.
-    """
+    """The Dataset without its numbers. Building one costs as much as a very small run."""
     named = pd.Index(learners, dtype=object)  # not every Python string is valid UTF-8
     labels = named, list(sizes), np.arange(replicates), recorded_steps(setting)
     variables: dict[str, Any] = {}
@@ -93,7 +88,4 @@ def _frame(
         about = {"description": _MEANINGS[name]} if name in _MEANINGS else {}
         variables[name] = DIMS[:rank], empty, about
     variables["prior_matches_world"] = "learner", np.zeros(len(learners), bool)
-    frame = xr.Dataset(variables, dict(zip(DIMS, labels, strict=True)))
-    for variable in frame.variables.values():
-        variable.encoding = {"template": True}
-    return frame
+    return xr.Dataset(variables, dict(zip(DIMS, labels, strict=True)))

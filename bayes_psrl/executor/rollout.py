@@ -15,7 +15,7 @@ from ..tally import SKIPPED, record
 from .truth import BERNOULLI, CERTAIN, DEFERRED, GAUSSIAN
 
 BATCH = 4 * LANES  # random numbers made at a time
-_SHORT_ROW = 2048  # bytes
+_SHORT_ROW = 2048  # bytes; an episode uses too little of a longer one
 
 
 @outlined

@@ -12,7 +12,7 @@ from .._compiled.variates import Members, normals
 from .._types import Draws, Floats, Ints
 from .conjugate import Conjugate, Parameters
 
-_LONG_LOOP = 512
+_LONG_LOOP = 512  # turns, beside which a loop's scalar start and end are nothing
 _LARGEST_RATIO = 1e100  # of prior sd to noise sd; it keeps the weight of the data finite
 
 

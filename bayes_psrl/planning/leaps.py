@@ -28,11 +28,11 @@ def _lower(v: Floats) -> None:
 @outlined
 def leap(
     sweeps: int, rows: Floats, discount: float, work: Floats, matrix: Floats, plain: bool,
-    thrift: int,
+    speedup: int,
 ) -> None:  # fmt: skip
     """Extrapolate, and solve outright whenever the sweeps have cost as much and are far from done.
 
-    The second needs ``plain`` rows, which no restart overrules. Sweeps cost ``thrift`` times less
+    The second needs ``plain`` rows, which no restart overrules. Sweeps cost ``speedup`` times less
     than those of dense rows.
     """
     n_states = len(rows)
@@ -41,7 +41,7 @@ def leap(
             _evaluate(rows, discount, work, matrix)
         return
     moved = _extrapolate(n_states, work)
-    if plain and sweeps % (thrift * min(2 + n_states // 2, 8 + n_states // 4)) == 0:
+    if plain and sweeps % (speedup * min(2 + n_states // 2, 8 + n_states // 4)) == 0:
         size = 0.0
         for value in work[2, :n_states]:
             size += value**2

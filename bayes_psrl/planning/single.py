@@ -121,7 +121,7 @@ def _extend(n_states: int, step: int, gain: float, values: Floats, policy: Ints)
 
 
 @helper
-def _thrift(rows: Floats, sparse: Sparse) -> int:
+def _speedup(rows: Floats, sparse: Sparse) -> int:
     """About how many sweeps of these rows cost as much as one of dense rows."""
     entries, pairs = len(sparse.chances), len(sparse.starts)
     return 1 + rows.size // (3 * entries + 20 * pairs) if entries else 1
@@ -133,7 +133,11 @@ def _sweep(
     allowed: Bools, terminals: Ints, initial: Floats, horizon: int, discount: float, values: Floats,
     policy: Ints, gain: Floats, work: Floats, matrix: Floats, chosen: Ints,
 ) -> bool:  # fmt: skip
-    """Returns whether the MDP is solved."""
+    """Returns whether the MDP is solved. ``_entry`` repeats the types of these arguments.
+
+    The rows of ``work`` are r, q, v, the best values, v before the last sweep, and its change in
+    the sweep before that.
+    """
     n_states, n_actions = rewards.shape
     restarts = len(terminals) > 0 and discount == 1 and not horizon
     restart = initial[: n_states if restarts else 0]
@@ -145,17 +149,18 @@ def _sweep(
         store(q, at, load(r, at))
     for s in range(n_states):
         values[horizon * n_states + s] = 0
-    patience, thrift = PATIENCE + n_states, 1
+    patience, speedup = PATIENCE + n_states, 1
     if large is not None:
-        thrift = _thrift(rows, large[0])
-        patience *= thrift * n_actions
+        sparse, queue = large
+        speedup = _speedup(rows, sparse)
+        patience *= speedup * min(n_actions, 4)  # skipping pairs saves about that much more
     sweeps = horizon or patience
     for k in range(sweeps):
         if k:
             if not horizon:
-                leap(k, rows, discount, work, matrix, not restarts, thrift)
+                leap(k, rows, discount, work, matrix, not restarts, speedup)
             if large is not None:
-                lazy_backup(rows, large[0], discount, work, large[1], k % 2 == 0)
+                lazy_backup(rows, sparse, discount, work, queue, k % 2 == 0)
             if tiles is not None:
                 backup(tiles[0], r, discount, v, q)
             back_up_terminals(terminals, restart, n_states, n_actions, r, discount, v, q)

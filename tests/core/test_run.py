@@ -10,6 +10,7 @@ import xarray as xr
 
 import bayes_psrl as bp
 from bayes_psrl import envs, learners, models
+from bayes_psrl.executor.describe import describe
 from models.plain_numpy import prior as plain_prior
 
 SETTINGS = [bp.Episodic(5, 6), bp.Continuing(45)]
@@ -161,3 +162,30 @@ def test_long_work_shows_a_bar_and_stops_on_ctrl_c(setting, replicates):
             assert b"KeyboardInterrupt" in process.communicate(timeout=20)[1]  # the run takes days
         finally:
             process.kill()
+
+
+def test_changing_one_runs_results_changes_no_other():
+    def go():
+        return bp.run(envs.RandomMDP(3, 2), learners.PSRL(), bp.Episodic(3, 4), replicates=3)
+
+    earlier, changed = go(), go()
+    pristine = earlier.copy(deep=True)
+    changed.regret.mean("replicate").squeeze().to_series().index.name = "Time step"
+    for name, variable in changed.variables.items():
+        variable.attrs["units"] = variable.encoding["source"] = "mine"
+        if name in changed.dims:
+            changed.get_index(name).name = "mine"
+        else:
+            variable.values[...] = 0
+    for other in earlier, go():
+        assert other.identical(pristine)
+        assert other.regret.to_dataframe().index.names == list(other.regret.dims)
+        assert not any(variable.encoding for variable in other.variables.values())
+
+
+def test_a_prior_is_described_in_full_after_it_was_met_deep_in_a_learner():
+    prior = nested = models.Independent(models.Dirichlet(2), models.Normal(3))
+    for _ in range(11):
+        nested = [nested]
+    describe(nested)
+    assert describe(prior)["parts"][0] == {"type": "Dirichlet", "alpha": 2}

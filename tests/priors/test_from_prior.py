@@ -96,6 +96,9 @@ def test_each_component_brings_its_own_noise():
     assert {(w.rewards[0, 0], w.reward_sd[0, 0]) for w in worlds} == {(1, 0), (2, 3)}
 
 
+SHARP = Independent(Dirichlet(), Normal(1, 1e-17, 1))  # all its draws round to 1
+
+
 @pytest.mark.parametrize(
     ("env", "prior", "matches"),
     [
@@ -109,6 +112,7 @@ def test_each_component_brings_its_own_noise():
         (envs.FromPrior(FLAT, *SIZE), Independent(Dirichlet(2), Normal()), False),
         (envs.FromPrior(FLAT, *SIZE), Independent(Dirichlet(), Normal(mean=1)), False),
         (envs.FromPrior(TIED, *SIZE), TIED, True),
+        (envs.FromPrior(SHARP, *SIZE, reward_sd=5), SHARP, False),
         (envs.parallel_chains(), envs.parallel_chains().prior, True),
         (envs.FromPrior(plain_numpy.prior, *SIZE), plain_numpy.DirichletNormal(), True),
         (envs.FromPrior(plain_numpy.prior, *SIZE), WHOLE["plain"], False),

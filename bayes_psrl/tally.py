@@ -1,6 +1,7 @@
 """Experience as the loop holds it: for a block of replicates, changed in place by kernels."""
 
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,14 @@ def record(tiles: Floats, moments: Floats, s: int, a: int, reward: float, to: in
 
 
 @kernel
-def _counts(tiles: Floats, out: Ints) -> None:
-    n_states, n_actions, _ = out.shape
-    for a in range(n_actions):
-        for s in range(n_states):
-            tile, lane = locate(s, a, n_states)
-            for to in range(n_states):
-                out[s, a, to] = tiles[tile, to, lane]
+def _counts(tiles: Floats, rows: Ints, out: Ints) -> None:
+    _, n_states, n_actions, _ = out.shape
+    for i, row in enumerate(rows):
+        for a in range(n_actions):
+            for s in range(n_states):
+                tile, lane = locate(s, a, n_states)
+                for to in range(n_states):
+                    out[i, s, a, to] = tiles[row, tile, to, lane]
 
 
 class Tally:
@@ -59,11 +61,6 @@ class Tally:
         moments = self.moments[rows]
         pool(moments.reshape(-1, 3), other.moments[rows].reshape(-1, 3))
         self.moments[rows] = moments
-
-    def experience(self, row: int, rows: Rows | None = None) -> Experience:
-        counts = np.empty((self.n_states, self.n_actions, self.n_states), np.int64)
-        _counts(self.tiles[row], counts)
-        return Experience(counts, self.moments[row].copy(), rows)
 
 
 class Log:
@@ -101,11 +98,13 @@ class Evidence:
             self.fresh = Tally(self.size, *self.layout.shape)
         self.keeps_rows |= rows
 
-    def with_news(self, rows: Ints) -> list[int]:
-        return rows[self.fresh.visits[rows].any(axis=(1, 2))].tolist()
-
-    def news(self, row: int) -> Experience:
-        return self.fresh.experience(row, self.log.rows(row) if self.keeps_rows else None)
+    def news(self, rows: Ints) -> Iterator[tuple[int, Experience]]:
+        """Each of these replicates that has seen something new, and what."""
+        rows = rows[self.fresh.visits[rows].any(axis=(1, 2))]
+        counts = np.empty((len(rows), *self.layout.shape, self.layout.n_states), np.int64)
+        _counts(self.fresh.tiles, rows, counts)
+        for row, seen, paid in zip(rows.tolist(), counts, self.fresh.moments[rows], strict=True):
+            yield row, Experience(seen, paid, self.log.rows(row) if self.keeps_rows else None)
 
     def pool(self, rows: Ints) -> None:
         """Add what is new to ``pooled``; ``forget`` must follow once the learner has read it."""

@@ -70,6 +70,8 @@ def own_model() -> Iterator[Any]:
     from models.plain_numpy import prior
 
     yield _job(10, 5, Episodic(10, 20), 10, 50, prior=prior)
+    yield _job(10, 2, Episodic(5, 20), 10, 100, prior=prior)
+    yield _job(10, 2, Episodic(10, 20), 10, 100, prior=prior)
     yield _job(10, 2, Episodic(20, 20), 10, 200, prior=prior)
     yield _job(20, 10, Episodic(10, 20), 10, 20, prior=prior)
     yield _job(20, 10, Episodic(75, 10), 100, 10, prior=prior)

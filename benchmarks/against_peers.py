@@ -61,6 +61,26 @@ def _sticky(S: int, A: int) -> bp.MDP:
     return bp.MDP(0.05 * mdp.transitions + 0.95 * np.eye(S)[:, None], mdp.rewards)
 
 
+def _few_outcomes(S: int, A: int, outcomes: int) -> bp.MDP:
+    mdp = _random(S, A)
+    kept = mdp.transitions * (mdp.transitions >= np.sort(mdp.transitions)[..., [-outcomes]])
+    return bp.MDP(kept / kept.sum(-1, keepdims=True), mdp.rewards)
+
+
+def _grid(side: int) -> bp.MDP:
+    """Moves slip to either side 1 time in 10. The far corner pays, and leads back to the first.
+
+    Small costs break the ties, on which quantecon's policy iteration does not stop.
+    """
+    S, cells = side**2, np.indices((side, side)).reshape(2, -1).T
+    beside = (cells[:, None] + np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])).clip(0, side - 1)
+    moves = np.eye(S)[beside @ (side, 1)]
+    transitions = 0.8 * moves + 0.1 * (np.roll(moves, 1, 1) + np.roll(moves, -1, 1))
+    rewards = -0.01 * np.random.default_rng(0).random((S, 4))
+    transitions[-1], rewards[-1] = np.eye(S)[0], 1
+    return bp.MDP(transitions, rewards)
+
+
 def learners() -> Iterator[Any]:
     """One agent beside rlberry and statrl, per replicate, with their priors"""
 
@@ -108,6 +128,8 @@ def planners() -> Iterator[Any]:
         "S=131 A=7 sparse": _random(131, 7, alpha=1 / 131),
         "S=200 A=3 sticky": _sticky(200, 3),
         "S=300 A=2 sparse": _random(300, 2, alpha=1 / 300),
+        "S=500 A=4 of 5 outcomes": _few_outcomes(500, 4, 5),
+        "grid S=400 A=4": _grid(20),
         "RiverSwim S=50": bp.envs.river_swim(50),
     }
     with _peers() as peer:

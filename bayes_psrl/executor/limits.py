@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from .._compiled.tiles import padded
+from ..models.beliefs import is_all_closed_form
 from .describe import model_of
 from .job import Job, n_points
 
@@ -70,6 +71,8 @@ def block_size(job: Job, replicates: int, workers: int) -> int:
         return 1
     policy = min(job.setting.horizon or 1, 16) * padded(job.env.layout.n_states)  # stages in use
     touched = (job.cells + policy) * min(job.policies, job.chunk) + 3 * job.cells + 512
+    if (model := model_of(job.learner)) is not None and not is_all_closed_form(model):
+        touched *= 4  # a user's draws are in double precision, and are copied
     held = sum(replicate_needs(job).values()) + job.log_bytes
     blocks = math.ceil(replicates / max(1, min(_BLOCK_CELLS // touched, _BLOCK_BYTES // held)))
     if replicates * (touched + job.log_bytes // 64) >= _WORTH_THREADS:

@@ -10,6 +10,7 @@ from .._compiled.philox import generator
 from .._compiled.variates import Members
 from .._promises import explain_missing_rows, unaffected
 from .._types import Floats, Ints
+from ..experience import Experience
 from ..models.beliefs import by_replicate
 from ..planning.batch import Policies
 from ..tally import Evidence
@@ -50,11 +51,10 @@ class _CustomPlayer(Player):
         self.trusted = task.steps is None  # a Team has no other replicate to disturb
 
     def update(self, rows: Ints) -> None:
-        for row in self.evidence.with_news(rows):
-            (self._update if self.trusted else self._update_watched)(row)
+        for row, news in self.evidence.news(rows):
+            (self._update if self.trusted else self._update_watched)(row, news)
 
-    def _update(self, row: int) -> None:
-        news = self.evidence.news(row)
+    def _update(self, row: int, news: Experience) -> None:
         try:
             state = self.learner.update(self.states[row], news)
         except (AttributeError, TypeError) as error:
@@ -64,7 +64,7 @@ class _CustomPlayer(Player):
             raise TypeError(f"{self.name}.update() must return the state, but returned None")
         self.states[row] = state
 
-    def _update_watched(self, row: int) -> None:
+    def _update_watched(self, row: int, news: Experience) -> None:
         """The first update, which must not reach the policies of teams that have seen nothing."""
         bystanders = [self.learner.start(self.task) for _ in range(4)]
 
@@ -77,7 +77,7 @@ class _CustomPlayer(Player):
             "changes in the state, not on self, and let start() make a new state each time"
         )
         with unaffected(look, f"{self.name}.policies()", mutation):
-            self._update(row)
+            self._update(row, news)
         self.trusted = True
 
     def plan(self, who: Members, slots: Ints, policies: Policies) -> None:

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from .._checks import LARGEST_REWARD, ROW_TOLERANCE
-from .._compiled.jit import kernel
-from .._compiled.lanes import LANES, load, store
+from .._compiled.jit import helper, kernel
+from .._compiled.lanes import LANES, cast, fabs, largest, load, maximum, minimum, store, where
 from .._compiled.philox import generator
 from .._compiled.tiles import Scratch, locate, tile_shape
 from .._compiled.variates import Members
 from .._promises import unaffected
-from .._types import Bools, Draws, Floats, Ints
+from .._types import Bools, Draws, Floats, Ints, Lanes
 from ..experience import Experience
 from ..mdp import Layout
 from ..tally import Evidence
@@ -72,31 +72,37 @@ def believe(model: Any, evidence: Evidence, stream: int = 0, thrifty: bool = Fal
     return Adaptor(model, evidence, stream)
 
 
+@helper
+def _sums(tile: Floats) -> Lanes:
+    """The sum of each row, or NaN if it has a negative entry."""
+    sums = least = load(tile, 0)
+    for at in range(LANES, tile.size, LANES):
+        sums, least = sums + load(tile, at), minimum(least, load(tile, at))
+    return where(least < 0, np.nan, sums)
+
+
 @kernel
 def _admit_transitions(rows: Floats, live: Bools, out: Floats) -> int:
     """Copy draws into tiles, rescaled. Returns the first that is invalid, or -1."""
     n_states, n_actions = live.shape
     for i in range(len(rows)):
-        for at in range(0, out[i, -1].size, LANES):
-            store(out[i, -1], at, 0.0)
-        exact = True
+        tiles, error = out[i], cast(0, np.float64)
+        for to in range(n_states):
+            store(tiles[-1], to * LANES, 1.0 * (to == 0))  # a valid law for the spare lanes
         for s in range(n_states):
             for a in range(n_actions):
-                tile, lane = locate(s, a, n_states)
-                total, least = 0.0, 0.0
+                (tile, lane), row, used = locate(s, a, n_states), rows[i, s, a], live[s, a]
                 for to in range(n_states):
-                    chance = rows[i, s, a, to] if live[s, a] else 1.0 * (to == s)
-                    out[i, tile, to, lane] = chance
-                    total, least = total + chance, min(least, chance)
-                if least < 0 or not abs(total - 1) <= ROW_TOLERANCE:
-                    return i
-                exact &= abs(total - 1) < 1e-14
-        for tile in range(0 if exact else out.shape[1]):
-            sums = load(out[i, tile], 0) + 1e-300  # spare lanes hold zeros
-            for at in range(LANES, n_states * LANES, LANES):
-                sums += load(out[i, tile], at)
+                    tiles[tile, to, lane] = row[to] if used else 1.0 * (to == s)
+        for tile in range(len(tiles)):
+            off = fabs(_sums(tiles[tile]) - 1)
+            error = maximum(error, where(off <= ROW_TOLERANCE, off, np.inf))
+        if largest(error) > ROW_TOLERANCE:
+            return i
+        for tile in range(len(tiles) if largest(error) >= 1e-14 else 0):
+            sums = _sums(tiles[tile])
             for at in range(0, n_states * LANES, LANES):
-                store(out[i, tile], at, load(out[i, tile], at) / sums)
+                store(tiles[tile], at, load(tiles[tile], at) / sums)
     return -1
 
 
@@ -158,9 +164,9 @@ class Adaptor(Belief):
         self.trusted = self.whole_team  # chains are too dear for a spot check
 
     def update(self, rows: Ints) -> None:
-        for row in self.evidence.with_news(rows):
+        for row, news in self.evidence.news(rows):
             step = condition if self.trusted else self._condition_watched
-            self.posteriors[row] = step(self.posteriors[row], self.evidence.news(row))
+            self.posteriors[row] = step(self.posteriors[row], news)
 
     def _condition_watched(self, model: Model, experience: Experience) -> Model:
         """The first update. All replicates start from this model, so it must not change."""

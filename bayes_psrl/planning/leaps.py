@@ -30,7 +30,8 @@ def leap(
     sweeps: int, rows: Floats, discount: float, work: Floats, matrix: Floats, plain: bool,
     speedup: int,
 ) -> None:  # fmt: skip
-    """Extrapolate, and solve outright whenever the sweeps have cost as much and are far from done.
+    """Extrapolate, and solve outright whenever the sweeps have cost as much, unless at their
+    present rate as many again would do.
 
     The second needs ``plain`` rows, which no restart overrules. Sweeps cost ``speedup`` times less
     than those of dense rows.
@@ -41,11 +42,14 @@ def leap(
             _evaluate(rows, discount, work, matrix)
         return
     moved = _extrapolate(n_states, work)
-    if plain and sweeps % (speedup * min(2 + n_states // 2, 8 + n_states // 4)) == 0:
+    cost = speedup * min(2 + n_states // 2, 8 + n_states // 4)  # of solving, in sweeps
+    if sweeps % cost == cost // 2:
+        work[5, -1] = moved  # in a spare lane
+    elif plain and sweeps % cost == 0:
         size = 0.0
         for value in work[2, :n_states]:
             size += value**2
-        if moved > rounding(work) * size:  # both are squares: half the digits are still to come
+        if moved * (moved / work[5, -1]) ** 2 > rounding(work) ** 2 * size:  # these are squares
             _evaluate(rows, discount, work, matrix)
 
 

@@ -124,7 +124,7 @@ def _extend(n_states: int, step: int, gain: float, values: Floats, policy: Ints)
 def _speedup(rows: Floats, sparse: Sparse) -> int:
     """About how many sweeps of these rows cost as much as one of dense rows."""
     entries, pairs = len(sparse.chances), len(sparse.starts)
-    return 1 + rows.size // (3 * entries + 20 * pairs) if entries else 1
+    return 1 + rows.size // (8 * entries + 64 * pairs) if entries else 1
 
 
 @untaped
@@ -153,7 +153,7 @@ def _sweep(
     if large is not None:
         sparse, queue = large
         speedup = _speedup(rows, sparse)
-        patience *= speedup * min(n_actions, 4)  # skipping pairs saves about that much more
+        patience *= 8 * speedup  # the first factor is for skipped pairs
     sweeps = horizon or patience
     for k in range(sweeps):
         if k:

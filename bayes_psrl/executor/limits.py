@@ -12,7 +12,7 @@ from .job import Job, n_points
 
 _SURELY_FITS = 2**27
 _BLOCK_BYTES = 2**26
-_BLOCK_CELLS = 2**20  # numbers that a round touches: more leave the cache, fewer wait on Python
+_BLOCK_CELLS = 2**19  # numbers that a round touches: more leave the cache, fewer wait on Python
 _WORTH_THREADS = 2**17  # of those numbers
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -72,7 +72,7 @@ def block_size(job: Job, replicates: int, workers: int) -> int:
     policy = min(job.setting.horizon or 1, 16) * padded(job.env.layout.n_states)  # stages in use
     touched = (job.cells + policy) * min(job.policies, job.chunk) + 3 * job.cells + 512
     if (model := model_of(job.learner)) is not None and not is_all_closed_form(model):
-        touched *= 4  # a user's draws are in double precision, and are copied
+        touched *= 2  # its draws are in double precision
     held = sum(replicate_needs(job).values()) + job.log_bytes
     blocks = math.ceil(replicates / max(1, min(_BLOCK_CELLS // touched, _BLOCK_BYTES // held)))
     if replicates * (touched + job.log_bytes // 64) >= _WORTH_THREADS:

@@ -51,7 +51,7 @@ def _outcome(thresholds: Ints, law: int, uniform: int) -> Any:
 def _fetch(array: Any, row: int) -> None:
     """Bring a short row into cache ahead of time. A lone agent would wait for each line in turn."""
     size = array.size // len(array)
-    if size * array.itemsize <= _SHORT_ROW:
+    if row < len(array) and size * array.itemsize <= _SHORT_ROW:
         for at in range(row * size, (row + 1) * size, 64 // array.itemsize):
             prefetch(array, at)
 
@@ -82,8 +82,9 @@ def roll(
         here, own, seen, paid = states[row], own_regret[row], counts[row], moments[row]
         _fetch(masks, (row + 1) * per_replicate)
         _fetch(thresholds, w + 1)
-        for table in gaps, counts, moments:
-            _fetch(table, row + 1)
+        _fetch(gaps, w + 1)
+        _fetch(counts, row + 1)
+        _fetch(moments, row + 1)
         start = clocks[row, TIME]
         stop = min(clocks[row, END], start + longest)
         seed, position, normal_position = derive(seeds[row], ROLLOUT, first, start), 0, 0

@@ -30,11 +30,10 @@ def leap(
     sweeps: int, rows: Floats, discount: float, work: Floats, matrix: Floats, plain: bool,
     speedup: int,
 ) -> None:  # fmt: skip
-    """Extrapolate, and solve outright whenever the sweeps have cost as much, unless at their
-    present rate as many again would do.
+    """Extrapolate and, with ``plain`` rows that no restart overrules, at times solve outright.
 
-    The second needs ``plain`` rows, which no restart overrules. Sweeps cost ``speedup`` times less
-    than those of dense rows.
+    Solving waits until the sweeps have cost as much, and is left out if as many again would do.
+    Sweeps cost ``speedup`` times less than those of dense rows.
     """
     n_states = len(rows)
     if plain and n_states <= _TINY:

@@ -66,7 +66,7 @@ def transpose(_: Any, source: Any, at: Any, step: Any, target: Any, to: Any, str
 
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to fetch the cache line at a flat offset, which may lie outside the array."""
+    """Start to fetch the cache line at a flat offset."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[0]).data

@@ -22,6 +22,7 @@ def timed(job: Callable[..., object], *args: object, **kwargs: object) -> Timer:
 
 def race(timers: list[Timer]) -> list[float]:
     """The best time of each, over three turns or more; or over one, if their side is very long."""
+    timers[0]()  # it may have kernels to compile, and may get no second turn
     best = [timer() for timer in timers]
     deadline = time.perf_counter() + _SECONDS_A_JOB
     for turn in range(1, _MOST_TURNS if min(best[1:]) < _VERY_LONG else 1):

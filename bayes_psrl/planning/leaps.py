@@ -32,8 +32,8 @@ def leap(
 ) -> None:  # fmt: skip
     """Extrapolate and, with ``plain`` rows that no restart overrules, at times solve outright.
 
-    Solving waits until the sweeps have cost as much, and is left out if as many again would do.
-    Sweeps cost ``speedup`` times less than those of dense rows.
+    Solving waits until the sweeps have cost as much, and is left out if 1.5 times as many more
+    would do. Sweeps cost ``speedup`` times less than those of dense rows.
     """
     n_states = len(rows)
     if plain and n_states <= _TINY:
@@ -48,7 +48,7 @@ def leap(
         size = 0.0
         for value in work[2, :n_states]:
             size += value**2
-        if moved * (moved / work[5, -1]) ** 2 > rounding(work) ** 2 * size:  # these are squares
+        if moved * (moved / work[5, -1]) ** 3 > rounding(work) ** 2 * size:  # these are squares
             _evaluate(rows, discount, work, matrix)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._compiled.jit import helper, kernel
+from ._compiled.jit import helper
 from ._compiled.moments import MEAN, SS, VISITS, add_reward, pool
 from ._compiled.tiles import aligned, locate, tile_shape, unpack
 from ._types import Floats, Ints
@@ -22,17 +22,6 @@ def record(tiles: Floats, moments: Floats, s: int, a: int, reward: float, to: in
     tile, lane = locate(s, a, len(moments))
     tiles[tile, to, lane] += 1
     add_reward(moments[s, a], reward)
-
-
-@kernel
-def _counts(tiles: Floats, rows: Ints, out: Ints) -> None:
-    _, n_states, n_actions, _ = out.shape
-    for i, row in enumerate(rows):
-        for a in range(n_actions):
-            for s in range(n_states):
-                tile, lane = locate(s, a, n_states)
-                for to in range(n_states):
-                    out[i, s, a, to] = tiles[row, tile, to, lane]
 
 
 class Tally:
@@ -101,8 +90,7 @@ class Evidence:
     def news(self, rows: Ints) -> Iterator[tuple[int, Experience]]:
         """Each of these replicates that has seen something new, and what."""
         rows = rows[self.fresh.visits[rows].any(axis=(1, 2))]
-        counts = np.empty((len(rows), *self.layout.shape, self.layout.n_states), np.int64)
-        _counts(self.fresh.tiles, rows, counts)
+        counts = unpack(self.fresh.tiles[rows], *self.layout.shape).astype(np.int64)
         for row, seen, paid in zip(rows.tolist(), counts, self.fresh.moments[rows], strict=True):
             yield row, Experience(seen, paid, self.log.rows(row) if self.keeps_rows else None)
 

@@ -14,7 +14,7 @@ from numpy.random.bit_generator import ISpawnableSeedSequence
 
 from .._types import Four, Ints, Seeds
 from .jit import helper, kernel
-from .lanes import LANES, cast, lane_numbers
+from .lanes import cast
 
 # Purposes: what a seed is derived for.
 REPLICATE, WORLD, PLAN, ROLLOUT, NOISE, PART = range(6)
@@ -34,50 +34,28 @@ def _round(counter: Four, seed: Any, number: int) -> Four:
 
 
 @helper
-def philox(seed: Any, first: Four, second: Four) -> tuple[Four, Four]:
-    """Four random words for each of two counters; words are the low halves of uint64s or lanes.
+def _five_rounds(counter: Four, seed: Any, first: int) -> Four:
+    """Written out, since LLVM leaves a loop over wide lanes rolled up, with its state in memory."""
+    counter = _round(_round(_round(counter, seed, first), seed, first + 1), seed, first + 2)
+    return _round(_round(counter, seed, first + 3), seed, first + 4)
 
-    A round waits on the one before, so the second counter comes almost free. The compiler drops
-    it where it goes unused.
+
+@helper
+def philox(seed: Any, counter: Four) -> Four:
+    """Four random words for a counter; words are the low halves of uint64s or of such lanes."""
+    return _five_rounds(_five_rounds(counter, seed, 0), seed, 5)
+
+
+@helper
+def words(seeds: Any, positions: Any, stream: int, use: int) -> Four:
+    """Four vectors of random 32-bit words. Lanes must differ in their seeds or their positions.
+
+    Those go in the counter, so that all lanes share one key.
     """
-    for number in range(10):
-        first, second = _round(first, seed, number), _round(second, seed, number)
-    return first, second
-
-
-@helper
-def _counter(stream: int, position: Any, lane: Any) -> Four:
-    odd = cast(1, np.uint64)  # ``derive`` keeps the last word even
-    return cast(lane, np.uint64), cast(position, np.uint64), cast(stream, np.uint64), odd
-
-
-@helper
-def _low_halves(four: Four) -> Four:
-    a, b, c, d = four
+    seeds, odd = cast(seeds, np.uint64), cast(1, np.uint64)  # ``derive`` keeps that word even
+    counter = seeds, seeds >> _HALF, cast(positions, np.uint64), odd
+    a, b, c, d = philox(np.uint64(stream) | np.uint64(use) << _HALF, counter)
     return cast(a, np.uint32), cast(b, np.uint32), cast(c, np.uint32), cast(d, np.uint32)
-
-
-@helper
-def more_words(seed: Any, stream: int, position: int, use: int) -> tuple[Four, Four]:
-    """``words`` for this use and the next."""
-    lanes = lane_numbers() + use * LANES
-    a, b = philox(
-        seed, _counter(stream, position, lanes), _counter(stream, position, lanes + LANES)
-    )
-    return _low_halves(a), _low_halves(b)
-
-
-@helper
-def words(seed: Any, stream: int, position: int, use: int) -> Four:
-    """Four vectors of random 32-bit words."""
-    return more_words(seed, stream, position, use)[0]
-
-
-@helper
-def scattered_words(seeds: Any, stream: int, positions: Any, use: int) -> Four:
-    """Four words for lanes that each have their own seed and position."""
-    counter = _counter(stream, positions, use * LANES)
-    return _low_halves(philox(seeds, counter, counter)[0])
 
 
 @helper
@@ -85,7 +63,7 @@ def derive(seed: Any, purpose: int, agent: int, tick: int) -> Any:
     """A new seed, independent of its parent's words and of its siblings."""
     time = np.uint64(tick)
     counter = np.uint64(agent), time, time >> _HALF, np.uint64(2 * purpose)
-    a, b, _, _ = philox(seed, counter, counter)[0]
+    a, b, _, _ = philox(seed, counter)
     return (a & _LOW) | (b << _HALF)
 
 

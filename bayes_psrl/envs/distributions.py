@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _checks as checks
+from .._compiled.gamma import fill_gammas
 from .._compiled.philox import WORLD, children, generator, replicate_seeds, seeds_from
 from .._compiled.tiles import aligned, pack, tile_shape, unpack
-from .._compiled.variates import Members, fill_gammas, normals
+from .._compiled.variates import Members, normals
 from .._promises import repeatable
 from .._types import Floats, Seeds
 from ..mdp import MDP, HasLayout, Layout, Noise

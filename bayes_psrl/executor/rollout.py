@@ -4,55 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from .._compiled.jit import helper, index, kernel, outlined
-from .._compiled.lanes import LANES, count, load, lowest_bit, prefetch, store
-from .._compiled.philox import ROLLOUT, derive, words
-from .._compiled.variates import four_normals
-from .._types import Bools, Floats, Ints, Seeds
+from .._compiled.jit import helper, index, kernel
+from .._compiled.lanes import LANES, count, load, lowest_bit, prefetch
+from .._types import Bools, Floats, Ints
 from ..learners.acting import nth_action, tied
 from ..learners.schedule import END, FIRED, TAKEN, TIME, spend
 from ..tally import SKIPPED, record
+from .luck import normal, uniform
 from .truth import BERNOULLI, CERTAIN, DEFERRED, GAUSSIAN
 
-BATCH = 4 * LANES  # random numbers made at a time
 _SHORT_ROW = 2048  # bytes; an episode uses too little of a longer one
 
 
-@outlined
-def _refill(seed: Any, position: int, buffer: Ints) -> None:
-    for i, word in enumerate(words(seed, 0, position // BATCH, 0)):
-        store(buffer, i * LANES, word >> 1)
-
-
-@outlined
-def _refill_normals(seed: Any, position: int, buffer: Floats) -> None:
-    for i, z in enumerate(four_normals(words(seed, 1, position // BATCH, 0))):
-        store(buffer, i * LANES, z)
-
-
 @helper
-def _uniform(seed: Any, position: int, buffer: Ints) -> tuple[Any, int]:
-    """A whole number below CERTAIN, and the next position."""
-    if position & (BATCH - 1) == 0:
-        _refill(seed, position, buffer)
-    return np.int64(buffer[position & (BATCH - 1)]), position + 1
-
-
-@helper
-def _outcome(thresholds: Ints, law: int, uniform: int) -> Any:
+def _outcome(thresholds: Ints, law: int, u: int) -> Any:
     width = thresholds.shape[1]
-    passed, at = count(load(thresholds, law * width) <= uniform), LANES
+    passed, at = count(load(thresholds, law * width) <= u), LANES
     while at < width:
-        passed, at = passed + count(load(thresholds, law * width + at) <= uniform), at + LANES
+        passed, at = passed + count(load(thresholds, law * width + at) <= u), at + LANES
     return index(passed)
 
 
 @helper
 def _fetch(array: Any, row: int) -> None:
     """Bring a short row into cache ahead of time. A lone agent would wait for each line in turn."""
-    size = array.size // len(array)
-    if row < len(array) and size * array.itemsize <= _SHORT_ROW:
-        for at in range(row * size, (row + 1) * size, 64 // array.itemsize):
+    size = array.strides[0]
+    if row < len(array) and size <= _SHORT_ROW:
+        for at in range(row * size, (row + 1) * size, 64):
             prefetch(array, at)
 
 
@@ -61,25 +39,28 @@ def roll(
     thresholds: Ints, rewards: Floats, reward_sd: Floats, gaps: Floats, gap_depth: Ints,
     values: Floats, gain: Floats, noise: int,  # the worlds
     terminal: Bools, horizon: int, stride: int,  # the setting
-    seeds: Seeds, clocks: Ints, states: Ints, own_regret: Floats,  # the block
+    clocks: Ints, states: Ints, moves: Ints, own_regret: Floats,  # the block
     log_steps: Ints, log_rewards: Floats, log_length: Ints,
     rows: Ints, first: int, last: int, masks: Ints, depth: Ints,  # who moves, and how
     longest: int, quota: Ints,  # until when
     counts: Floats, moments: Floats, regret: Floats,  # what they add to
-    uniforms: Ints, normals: Floats,
+    streams: Ints, uniforms: Ints, normals: Floats,
 ) -> None:  # fmt: skip
     """Move agents ``first`` to ``last`` of each replicate until its round ends or must pause.
 
     ``regret[row, point]`` gains the sums over agents of optimality gaps and of realised regret.
     A lone replicate may have a ``quota`` for each step, to learn when its visits fall.
     """
-    n_states, n_agents = len(terminal), states.shape[1]
-    per_replicate = len(depth) // len(seeds)  # policies: one for each agent here, or one for all
+    (n_states, n_actions), n_agents = reward_sd.shape[1:], states.shape[1]
+    per_replicate = len(depth) // len(clocks)  # policies: one for each agent here, or one for all
     logged, by_next_state = log_rewards.shape[1] > 0, rewards.shape[3] > 1
+    came_from, took = moves[0, first:last], moves[1, first:last]
     for row in rows:
-        w = row if len(gain) > 1 else 0
-        laws, means, sds, value = thresholds[w], rewards[w], reward_sd[w], values[w]
-        here, own, seen, paid = states[row], own_regret[row], counts[row], moments[row]
+        row = index(row)
+        w = index(row if len(gain) > 1 else 0)
+        laws, means, sds, value = thresholds[w], rewards[w].flat, reward_sd[w].flat, values[w]
+        here, own = states[row, first:last], own_regret[row, first:last]
+        seen, paid, stream = counts[row], moments[row], streams[row]
         _fetch(masks, (row + 1) * per_replicate)
         _fetch(thresholds, w + 1)
         _fetch(gaps, w + 1)
@@ -87,44 +68,45 @@ def roll(
         _fetch(moments, row + 1)
         start = clocks[row, TIME]
         stop = min(clocks[row, END], start + longest)
-        seed, position, normal_position = derive(seeds[row], ROLLOUT, first, start), 0, 0
+        left = normals_left = 0
         to_go = horizon - start % horizon if horizon else 1
         point, until_point = start // stride, stride - start % stride
 
         if to_go == horizon or start == 0:
-            for agent in range(first, last):
-                u, position = _uniform(seed, position, uniforms)
-                here[agent] = s = _outcome(laws, len(laws) - 1, u)
+            for i in range(len(here)):
+                u, left = uniform(stream, uniforms, left)
+                here[i] = s = _outcome(laws, len(laws) - 1, u)
                 regret[row, point, 1] += value[s] if horizon else 0.0
 
         now, fired = start, False
         while now < stop and not fired:
-            gap_now = gaps[w, min(to_go, gap_depth[w]) - 1]
-            allowance = quota[now - start if len(quota) > len(seeds) else row]
-            gap_sum, realized = 0.0, gain[w] * (last - first)
-            for i in range(last - first):
-                agent, slot = index(first + i), index(row * per_replicate + i * (per_replicate > 1))
-                s, chosen = here[agent], masks[slot, index(min(to_go, depth[slot]) - 1)]
-                bits = np.int64(chosen[0, s])
+            gap_now = gaps[w, index(min(to_go, gap_depth[w]) - 1)].flat
+            allowance = quota[index(now - start if len(quota) > len(clocks) else row)]
+            gap_sum, realized, slot = 0.0, gain[w] * len(here), index(row * per_replicate)
+            for i in range(len(here)):
+                s, chosen = here[i], masks[slot, index(min(to_go, depth[slot]) - 1)]
+                bits, slot = np.int64(chosen[0, s]), index(slot + (per_replicate > 1))
                 a = index(lowest_bit(bits))
                 if bits & (bits - 1) or len(chosen) > 1:
-                    u, position = _uniform(seed, position, uniforms)
+                    u, left = uniform(stream, uniforms, left)
                     a = index(nth_action(chosen, s, u * tied(chosen, s) // CERTAIN))
 
-                u, position = _uniform(seed, position, uniforms)
-                here[agent] = to = _outcome(laws, a * n_states + s, u)
-                reward = means[s, a, to if by_next_state else index(0)]
+                u, left = uniform(stream, uniforms, left)
+                came_from[i], took[i], here[i] = s, a, _outcome(laws, a * n_states + s, u)
+
+            for i in range(len(here)):
+                s, a, to = came_from[i], took[i], here[i]
+                pair, cell = a * n_states + s, s * n_actions + a
+                reward = means[cell * n_states + to if by_next_state else cell]
                 if noise == GAUSSIAN:
-                    if normal_position & (BATCH - 1) == 0:
-                        _refill_normals(seed, normal_position, normals)
-                    reward += sds[s, a] * normals[normal_position & (BATCH - 1)]
-                    normal_position += 1
+                    z, normals_left = normal(stream, normals, normals_left)
+                    reward += sds[cell] * z
                 elif noise == BERNOULLI:
-                    u, position = _uniform(seed, position, uniforms)
+                    u, left = uniform(stream, uniforms, left)
                     reward = 1.0 * (u < reward * CERTAIN)
 
-                gap = gap_now[a, s] if horizon else gap_now[a, s] + (value[to] - value[s])
-                own[agent] += gap
+                gap = gap_now[pair] if horizon else gap_now[pair] + (value[to] - value[s])
+                own[i] += gap
                 gap_sum, realized = gap_sum + gap, realized - reward
                 if not terminal[s]:
                     if noise != DEFERRED:
@@ -132,13 +114,13 @@ def roll(
                     if quota.shape[1]:
                         fired |= spend(allowance, s, a)
                 if logged:
-                    entry = (now - start) * n_agents + agent
+                    entry = (now - start) * n_agents + first + i
                     log_steps[row, entry, 0] = SKIPPED if terminal[s] else s
                     log_steps[row, entry, 1], log_steps[row, entry, 2] = a, to
                     log_rewards[row, entry] = reward
 
-            regret[row, point, 0] += gap_sum
-            regret[row, point, 1] += realized
+            regret[row, index(point), 0] += gap_sum
+            regret[row, index(point), 1] += realized
             now, to_go, until_point = now + 1, to_go - (horizon > 0), until_point - 1
             if not until_point:
                 point, until_point = point + 1, stride

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as checks
+from .._compiled.gamma import gammas
 from .._compiled.jit import kernel
 from .._compiled.philox import PART, children, derive
 from .._compiled.tiles import pack
-from .._compiled.variates import Members, gammas
+from .._compiled.variates import Members
 from .._types import Floats, Ints, Seeds
 from ..models import Normal
 from ..models.beliefs import believe

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._compiled.gamma import fill_gammas, gammas
 from .._compiled.jit import helper, kernel
 from .._compiled.moments import MEAN, SS, VISITS
 from .._compiled.tiles import Scratch, locate, tile_shape, unpack
-from .._compiled.variates import Members, fill_gammas, gammas
+from .._compiled.variates import Members
 from .._types import Bools, Draws, Floats, Ints
 from ..tally import Evidence
 from .beliefs import Belief

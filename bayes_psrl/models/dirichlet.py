@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks as checks
+from .._compiled.gamma import SHAPE_RANGE, fill_gammas, gammas
 from .._compiled.tiles import Scratch, aligned, pack
-from .._compiled.variates import SHAPE_RANGE, Members, fill_gammas, gammas
+from .._compiled.variates import Members
 from .._types import Draws, Floats, Ints
 from ..tally import Evidence
 from .beliefs import Belief

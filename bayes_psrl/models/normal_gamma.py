@@ -7,9 +7,10 @@ import numpy as np
 
 from .. import _checks as checks
 from .._checks import LARGEST_REWARD
+from .._compiled.gamma import gammas
 from .._compiled.jit import kernel
 from .._compiled.moments import MEAN, SS, VISITS
-from .._compiled.variates import Members, gammas, normals
+from .._compiled.variates import Members, normals
 from .._types import Draws, Floats, Ints
 from .conjugate import Conjugate, Parameters
 from .dirichlet import concentration

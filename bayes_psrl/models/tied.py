@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks as checks
-from .._compiled.variates import Members, gammas
+from .._compiled.gamma import gammas
+from .._compiled.variates import Members
 from .._types import Draws, Floats, Ints
 from .conjugate import Conjugate, Parameters, refuse_data
 from .dirichlet import concentration, dirichlet_evidence

@@ -48,8 +48,7 @@ def iterate_abreast(
             for to in range(0, width, LANES):
                 at = t * width + to
                 transpose(tiles, first * size + at, size, laws, t * LANES * width + to, width)
-        for j in range(LANES):
-            centre(rewards[index(first + j)], allowed, terminals, r[:, j])
+        centre(rewards[first : first + LANES], allowed, terminals, r)
         clear(v)
         for k in range(sweeps):
             backup(laws[: n_states * n_actions], r, discount, v, q)

@@ -19,6 +19,7 @@ from .._compiled.lanes import (
     cast,
     fabs,
     fma,
+    gather,
     lane_numbers,
     load,
     lowest_bit,
@@ -50,25 +51,42 @@ def clear(array: Floats) -> None:
 
 
 @helper
-def centre(rewards: Floats, allowed: Bools, terminals: Ints, r: Floats) -> float:
+def _reward(rewards: Floats, allowed: Bools, s: int, a: int, action: int) -> Any:
+    """A pair's masked reward in one MDP or, from ``rewards[16, S, A]``, in each of sixteen."""
+    mask = 0.0 if allowed[s, index(action)] else -np.inf
+    if rewards.ndim == 3:
+        return gather(rewards, s * rewards.shape[2] + a, rewards[0].size) + mask
+    return rewards[s, a] + mask
+
+
+@helper
+def _set(r: Floats, pair: int, value: Any) -> None:
+    if r.ndim == 2:
+        store(r, pair * LANES, value)
+    else:
+        r[index(pair)] = value
+
+
+@helper
+def centre(rewards: Floats, allowed: Bools, terminals: Ints, r: Floats) -> Any:
     """Fill ``r`` with the masked rewards less their maximum, and return that maximum.
 
     ``rewards`` may list each action several times over, as an extended MDP does.
     """
-    n_states, n_actions = allowed.shape
-    for s in terminals:
-        for a in range(rewards.shape[1]):
-            rewards[s, a] = 0
-    top, action = -np.inf, 0
-    for a in range(rewards.shape[1]):
-        best = -np.inf
-        for s in range(n_states):
-            best = max(best, rewards[s, a] if allowed[s, index(action)] else -np.inf)
+    (n_states, n_actions), listed = allowed.shape, rewards.shape[-1]
+    if rewards.ndim == 2:
+        for s in terminals:
+            for a in range(listed):
+                rewards[s, a] = 0
+    top, action = _reward(rewards, allowed, 0, 0, 0), 0
+    for a in range(listed):
+        best = _reward(rewards, allowed, 0, a, action)
+        for s in range(1, n_states):
+            best = max(best, _reward(rewards, allowed, s, a, action))
         top, action = max(top, best), action + 1 if action + 1 < n_actions else 0
-    for a in range(rewards.shape[1]):
+    for a in range(listed):
         for s in range(n_states):
-            centred = rewards[s, a] - top
-            r[index(a * n_states + s)] = centred if allowed[s, index(action)] else -np.inf
+            _set(r, a * n_states + s, _reward(rewards, allowed, s, a, action) - top)
         action = action + 1 if action + 1 < n_actions else 0
     return top
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bayes_psrl._compiled import elementary
-from bayes_psrl._compiled.lanes import cast, load, store
+from bayes_psrl._compiled import elementary, marsaglia, xoshiro
+from bayes_psrl._compiled.lanes import cast, gather, load, scatter, store, transpose, where
 from bayes_psrl._compiled.philox import generator, philox
 from bayes_psrl._compiled.tiles import pack, unpack
 
@@ -18,8 +18,8 @@ def scalar_and_vector_philox(seed, c, scalar, vector):
         cast(c[3], np.uint64),
     )
     for i in range(4):
-        scalar[i] = philox(seed, c, c)[0][i]
-        store(vector[i], 0, philox(seed, lanes, lanes)[1][i])
+        scalar[i] = philox(seed, c)[i]
+        store(vector[i], 0, philox(seed, lanes)[i])
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,67 @@ def test_philox_gives_its_known_answers(key, counter, answer):
     scalar_and_vector_philox(np.uint64(key), tuple(map(np.uint64, counter)), scalar, vector)
     assert tuple(scalar) == answer
     assert (answer == vector.T).all()
+
+
+@numba.njit
+def run_streams(start, out):
+    state = load(start, 0), load(start, 16), load(start, 32), load(start, 48)
+    for at in range(0, out.size, 16):
+        word, state = xoshiro.step(state)
+        store(out, at, word)
+
+
+def test_xoshiro_gives_its_known_answers():
+    """Those of its authors' program from the state 1, 2, 3, 4, as rand_xoshiro lists them."""
+    answer = 641, 1573767, 3222811527, 3517856514, 836907274, 4247214768, 3867114732, 1355841295
+    out = np.empty((8, 16), np.uint32)
+    run_streams(np.arange(1, 5, dtype=np.uint32).repeat(16), out)
+    assert (answer == out.T).all()
+
+
+@numba.njit
+def both_tests(shape, z, words, quick, exact):
+    yes = cast(1, np.float32)
+    for at in range(0, len(z), 16):
+        _, d, y = marsaglia.propose(cast(shape, np.float32), load(z, at))
+        store(quick, at, where(marsaglia.surely_passes(load(z, at), y, load(words, at)), yes, 0))
+        store(exact, at, where(marsaglia.passes(d, y, load(words, at)), yes, 0))
+
+
+@pytest.mark.parametrize("shape", [1, 1.5, 2, 7, 100, 1e4])
+def test_gamma_proposals_pass_where_the_papers_formula_says(shape):
+    """Over a grid of normals, and of uniforms that crowd towards 1, where the tests decide."""
+    z, u = np.meshgrid(np.linspace(-6.6, 6.6, 400), 1 - np.geomspace(1e-5, 0.999, 400))
+    z, u = z.ravel().astype(np.float32), u.ravel()
+    quick, exact = np.empty((2, z.size), np.float32)
+    both_tests(shape, z, (u * 2**32).astype(np.uint32), quick, exact)
+    d, x = shape - 1 / 3, z.astype(float)
+    v = np.maximum(1 + x / np.sqrt(9 * d), 1e-100) ** 3
+    margin = x**2 / 2 + d - d * v + d * np.log(v) - np.log(u)
+    logged = np.abs(v ** (1 / 3) - 1) > 1 / 17  # there, the rounding of 1 + y counts 3d times
+    clear = np.abs(margin) > 2e-7 * (1 + 3 * d * logged) - 1e-5 * np.log(u)
+    assert clear.mean() > 0.99
+    assert_array_equal(exact[clear], margin[clear] > 0)
+    assert not quick[margin < -1e-7].any()
+    assert quick[margin > -0.9 * np.log(u)].all()  # so that few tries need the exact test
+
+
+@numba.njit
+def move_about(source, offsets, gathered, scattered, transposed):
+    store(gathered, 0, gather(source, 3, 5))
+    scatter(scattered, load(offsets, 0), load(source, 0))
+    transpose(source, 0, 16, transposed, 0, 16)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lanes_gather_scatter_and_transpose(dtype):
+    source = np.arange(256, dtype=dtype).reshape(16, 16)
+    offsets = np.array([*range(12, -1, -1), 0, 0, 0], np.uint32)
+    gathered, scattered, transposed = np.empty(16, dtype), np.empty(13), np.empty_like(source)
+    move_about(source, offsets, gathered, scattered, transposed)
+    assert_array_equal(gathered, source.ravel()[3::5][:16])
+    assert_array_equal(scattered, np.arange(12, -1, -1))
+    assert_array_equal(transposed, source.T)
 
 
 @numba.njit

@@ -48,7 +48,7 @@ def test_a_terminal_state_is_worth_nothing(name, setting, pay):
     """Action 0 stays for ``pay``; action 1 ends for 1.2 times that, which is best if it costs."""
     transitions = np.array([np.eye(2), np.eye(2)])
     world = bp.MDP(transitions, [[pay, 1.2 * pay], [9, 9]], [1, 0], terminal=[False, True])
-    late = [halves(run(world, each, setting, 10, 20))[1] for each in (name, "Random")]
+    late = [halves(run(world, each, setting, 10, 100))[1] for each in (name, "Random")]
     assert_below(late[0], 0.1 * late[1])
 
 

@@ -9,10 +9,10 @@ so a result never depends on where in an array its operands lay.
 from .across import as_bits, count, lane, lane_numbers, largest, lowest_bit, total
 from .arithmetic import cast, fabs, fma, maximum, minimum, sqrt, view, where
 from .kind import LANES
-from .memory import load, prefetch, store, transpose
+from .memory import gather, load, prefetch, scatter, store, transpose
 
 __all__ = [
-    "LANES", "as_bits", "cast", "count", "fabs", "fma", "lane", "lane_numbers", "largest", "load",
-    "lowest_bit", "maximum", "minimum", "prefetch", "sqrt", "store", "total", "transpose", "view",
-    "where",
+    "LANES", "as_bits", "cast", "count", "fabs", "fma", "gather", "lane", "lane_numbers",
+    "largest", "load", "lowest_bit", "maximum", "minimum", "prefetch", "scatter", "sqrt", "store",
+    "total", "transpose", "view", "where",
 ]  # fmt: skip

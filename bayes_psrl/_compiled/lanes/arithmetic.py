@@ -89,6 +89,7 @@ def minimum(a: Any, b: Any) -> Any:
 
 
 _binary(maximum, extreme(">"))
+_binary(max, extreme(">"))  # for code that serves both scalars and lanes
 _binary(minimum, extreme("<"))
 
 

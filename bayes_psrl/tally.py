@@ -1,7 +1,6 @@
 """Experience as the loop holds it: for a block of replicates, changed in place by kernels."""
 
 import threading
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -87,12 +86,14 @@ class Evidence:
             self.fresh = Tally(self.size, *self.layout.shape)
         self.keeps_rows |= rows
 
-    def news(self, rows: Ints) -> Iterator[tuple[int, Experience]]:
+    def news(self, rows: Ints) -> list[tuple[int, Experience]]:
         """Each of these replicates that has seen something new, and what."""
         rows = rows[self.fresh.visits[rows].any(axis=(1, 2))]
         counts = unpack(self.fresh.tiles[rows], *self.layout.shape).astype(np.int64)
-        for row, seen, paid in zip(rows.tolist(), counts, self.fresh.moments[rows], strict=True):
-            yield row, Experience(seen, paid, self.log.rows(row) if self.keeps_rows else None)
+        return [
+            (row, Experience(seen, paid, self.log.rows(row) if self.keeps_rows else None))
+            for row, seen, paid in zip(rows.tolist(), counts, self.fresh.moments[rows], strict=True)
+        ]
 
     def pool(self, rows: Ints) -> None:
         """Add what is new to ``pooled``; ``forget`` must follow once the learner has read it."""

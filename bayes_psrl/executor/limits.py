@@ -12,7 +12,7 @@ from .job import Job, n_points
 
 _SURELY_FITS = 2**27
 _BLOCK_BYTES = 2**26
-_BLOCK_CELLS = 2**19  # numbers that a round touches: more leave the cache, fewer wait on Python
+_BLOCK_CELLS = 2**20  # numbers that a round touches: more leave the cache, fewer wait on Python
 _WORTH_THREADS = 2**17  # of those numbers
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

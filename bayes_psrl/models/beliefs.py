@@ -181,21 +181,20 @@ class Adaptor(Belief):
         return posterior
 
     def draw(self, who: Members) -> Draws:
-        seeds = who.seeds ^ self.salt
-        batches = (
-            (self._sample(row, seeds[start:stop], who.smooth), stop - start)
-            for row, start, stop in by_replicate(who.rows)
-        )
+        seeds, spans = who.seeds ^ self.salt, list(by_replicate(who.rows))
+        each = len(seeds) // len(spans)
+        if who.smooth:
+            draws = (self.posteriors[row].sample_seeded(seeds[i:j]) for row, i, j in spans)
+        else:  # made between the model's calls, each generator would cost twice as much
+            rngs = list(map(generator, seeds[::each].tolist()))
+            draws = (self._sample(row, each, rngs[i // each]) for row, i, _ in spans)
         method = "sample_seeded" if who.smooth else "sample"
-        return self.gate.admit(f"{self.name}.{method}()", batches, len(seeds))
+        return self.gate.admit(f"{self.name}.{method}()", ((x, each) for x in draws), len(seeds))
 
-    def _sample(self, row: int, seeds: Any, smooth: bool) -> Any:
-        posterior = self.posteriors[row]
-        if smooth:
-            return posterior.sample_seeded(seeds)
+    def _sample(self, row: int, n: int, rng: np.random.Generator) -> Any:
         if not self.whole_team:
-            return posterior.sample(len(seeds), generator(seeds[0]))
-        draws, diagnostics = posterior.sample_with_diagnostics(len(seeds), generator(seeds[0]))
+            return self.posteriors[row].sample(n, rng)
+        draws, diagnostics = self.posteriors[row].sample_with_diagnostics(n, rng)
         self.evidence.report(row, diagnostics)
         return draws
 

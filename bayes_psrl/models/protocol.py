@@ -86,10 +86,10 @@ def payoffs(model: Any, draw: Draws) -> Floats | None:
 
 def shaped(source: str, draws: Any, n: int, layout: Layout) -> Draws:
     """The transitions and rewards among ``draws``, as arrays of the right shapes."""
-    if not isinstance(draws, Mapping):
+    if not isinstance(draws, (dict, Mapping)):
         raise TypeError(f"{source} must return a dict of arrays, not {type(draws).__name__}")
     (S, A), found = layout.shape, {}
-    for name, shape in zip(PARTS, ((n, S, A, S), (n, S, A)), strict=True):
+    for name, shape in ("transitions", (n, S, A, S)), ("rewards", (n, S, A)):
         if name in draws:
             found[name] = np.ascontiguousarray(draws[name], np.float64)
             if found[name].shape != shape:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .._checks import frozen
 from .._version import __version__
 from ..settings import Setting
 from .describe import describe, prior_matches
@@ -78,9 +79,13 @@ def _frame(
     learners: tuple[str, ...], sizes: tuple[int, ...], replicates: int, setting: Setting,
     names: tuple[str, ...],
 ) -> xr.Dataset:  # fmt: skip
-    """The Dataset without its numbers. Building one costs as much as a very small run."""
-    named = pd.Index(learners, dtype=object)  # not every Python string is valid UTF-8
-    labels = named, list(sizes), np.arange(replicates), recorded_steps(setting)
+    """The Dataset without its numbers. Building one costs as much as a very small run.
+
+    Even a deep copy shares the arrays of its coordinates, so they are read-only.
+    """
+    named = np.array(learners, object)  # not every Python string is valid UTF-8
+    axes = named, np.array(sizes), np.arange(replicates), recorded_steps(setting)
+    labels = [pd.Index(frozen(axis), axis.dtype, copy=False) for axis in axes]
     variables: dict[str, Any] = {}
     for name in names:
         rank = 4 if name.endswith("regret") and name in _MEANINGS else 3

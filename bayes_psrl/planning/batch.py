@@ -29,7 +29,7 @@ class Policies(NamedTuple):
     @classmethod
     def empty(cls, slots: int, layout: Layout, horizon: int | None) -> "Policies":
         shape = slots, horizon or 1, -(-layout.n_actions // WORD), padded(layout.n_states)
-        return cls(np.empty(shape, np.uint32), np.empty(slots, np.int64))
+        return cls(aligned(shape, np.uint32), np.empty(slots, np.int64))
 
 
 class Details(NamedTuple):

@@ -1,4 +1,6 @@
+import contextlib
 import json
+import pickle
 import signal
 import subprocess
 import sys
@@ -169,12 +171,14 @@ def test_changing_one_runs_results_changes_no_other():
         return bp.run(envs.RandomMDP(3, 2), learners.PSRL(), bp.Episodic(3, 4), replicates=3)
 
     earlier, changed = go(), go()
-    pristine = earlier.copy(deep=True)
+    pristine = pickle.loads(pickle.dumps(earlier))  # a deep copy would share its coordinates
     changed.regret.mean("replicate").squeeze().to_series().index.name = "Time step"
     for name, variable in changed.variables.items():
         variable.attrs["units"] = variable.encoding["source"] = "mine"
         if name in changed.dims:
             changed.get_index(name).name = "mine"
+            with contextlib.suppress(ValueError):  # read-only, as pandas 3 makes every index
+                variable.values[...] = 0
         else:
             variable.values[...] = 0
     for other in earlier, go():

@@ -19,7 +19,7 @@ from ..tally import Evidence, Log, Tally
 from . import truth
 from .crowd import Crowd
 from .job import Job, n_points, stride
-from .luck import luck
+from .luck import new_luck
 from .rollout import roll, settle_rewards
 
 _UNLOGGED = 8  # times longer that a crowd's stretch may be, if no log has to hold it
@@ -103,7 +103,7 @@ class Block:
             self.states, np.empty((2, n), np.uint32), self.own_regret, log.steps, log.rewards,
             log.length,
         )  # fmt: skip
-        self.luck = luck(self.seeds, self.schedule.clock, 0) if self.lockstep else ()
+        self.luck = new_luck(self.seeds, self.schedule.clock, 0) if self.lockstep else None
         self.longest = job.longest_stretch
         self.crowd = None
         if job.crowd:
@@ -186,7 +186,7 @@ class Block:
         fresh = self.evidence.fresh
         self.roll_agents(
             self.schedule.active, 0, self.job.n_agents, *self.policies, steps, self.schedule.quota,
-            fresh.tiles, fresh.moments, self.regret, *self.luck,
+            fresh.tiles, fresh.moments, self.regret, self.luck,
         )  # fmt: skip
 
     def _roll_part(self, part: range, steps: int, quota: Ints) -> tuple[Tally, Floats]:
@@ -200,7 +200,7 @@ class Block:
         tally, regret = Tally(self.size, *self.job.env.layout.shape), np.zeros_like(self.regret)
         self.roll_agents(
             self.schedule.active, agents.start, agents.stop, *policies, steps, quota, tally.tiles,
-            tally.moments, regret, *luck(self.seeds, self.schedule.clock, 1 + agents.start),
+            tally.moments, regret, new_luck(self.seeds, self.schedule.clock, 1 + agents.start),
         )  # fmt: skip
         return tally, regret
 

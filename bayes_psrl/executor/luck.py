@@ -1,4 +1,8 @@
-"""The random numbers of a rollout: a stream for each replicate, read through two small buffers."""
+"""The random numbers of rollouts. Each replicate has a row of words, which lasts between rounds.
+
+It holds the state of its streams, a buffer of uniforms and one of normals, and how many of each are
+left. A kernel keeps those two counts at hand, and puts them back when it leaves the replicate.
+"""
 
 from typing import Any
 
@@ -6,60 +10,62 @@ import numpy as np
 
 from .._compiled.elementary import normal_pair
 from .._compiled.jit import helper, kernel
-from .._compiled.lanes import LANES, load, store
+from .._compiled.lanes import LANES, load, store, view
 from .._compiled.philox import ROLLOUT, derive
 from .._compiled.tiles import aligned
 from .._compiled.xoshiro import seeded, step
-from .._types import Floats, Ints, Lanes, Seeds
+from .._types import Ints, Lanes, Seeds
 from ..learners.schedule import TIME
 
 _BATCH = 2 * LANES
+_UNIFORMS, _NORMALS, UNIFORMS_LEFT = range(4 * LANES, 9 * LANES, _BATCH)
+NORMALS_LEFT = UNIFORMS_LEFT + 1
 
 
-def luck(seeds: Seeds, clocks: Ints, who: int) -> tuple[Ints, Ints, Floats]:
-    """New streams for each replicate's present time, and the buffers.
+def new_luck(seeds: Seeds, clocks: Ints, who: int) -> Ints:
+    """Rows that start at each replicate's present time.
 
     ``who`` is 0 for a whole team, and for agents that move apart, 1 + the first one's number.
     """
-    streams = aligned((len(seeds), 4 * LANES), np.uint32)
-    _start(seeds, clocks, who, streams)
-    return streams, np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.float32)
+    luck = aligned((len(seeds), 9 * LANES), np.uint32)
+    _start(seeds, clocks, who, luck)
+    return luck
 
 
 @kernel
-def _start(seeds: Seeds, clocks: Ints, who: int, streams: Ints) -> None:
+def _start(seeds: Seeds, clocks: Ints, who: int, luck: Ints) -> None:
     for row in range(len(seeds)):
-        seed = derive(seeds[row], ROLLOUT, who, clocks[row, TIME])
-        for i, part in enumerate(seeded(seed, 0, 0)):
-            store(streams[row], i * LANES, part)
+        for i, part in enumerate(seeded(derive(seeds[row], ROLLOUT, who, clocks[row, TIME]), 0, 0)):
+            store(luck[row], i * LANES, part)
+        luck[row, UNIFORMS_LEFT] = luck[row, NORMALS_LEFT] = 0
 
 
 @helper
-def _two_words(stream: Ints) -> tuple[Lanes, Lanes]:
-    state = load(stream, 0), load(stream, LANES), load(stream, 2 * LANES), load(stream, 3 * LANES)
+def _two_words(luck: Ints) -> tuple[Lanes, Lanes]:
+    state = load(luck, 0), load(luck, LANES), load(luck, 2 * LANES), load(luck, 3 * LANES)
     first, state = step(state)
     second, state = step(state)
     for i in range(4):
-        store(stream, i * LANES, state[i])
+        store(luck, i * LANES, state[i])
     return first, second
 
 
 @helper
-def uniform(stream: Ints, buffer: Ints, left: int) -> tuple[Any, int]:
-    """A whole number below 2**31, and how many are then left in the buffer."""
+def uniform(luck: Ints, left: int) -> tuple[Any, int]:
+    """A whole number below 2**31, and how many are then left."""
     if not left:
-        (first, second), left = _two_words(stream), _BATCH
-        store(buffer, 0, first >> 1)
-        store(buffer, LANES, second >> 1)
-    return np.int64(buffer.flat[left - 1]), left - 1
+        (first, second), left = _two_words(luck), _BATCH
+        store(luck, _UNIFORMS, first >> 1)
+        store(luck, _UNIFORMS + LANES, second >> 1)
+    return np.int64(luck.flat[_UNIFORMS + left - 1]), left - 1
 
 
 @helper
-def normal(stream: Ints, buffer: Floats, left: int) -> tuple[Any, int]:
-    """A standard normal, and how many are then left in the buffer."""
+def normal(luck: Ints, left: int) -> tuple[Any, int]:
+    """A standard normal, and how many are then left."""
     if not left:
-        radius, angle = _two_words(stream)
+        radius, angle = _two_words(luck)
         (first, second), left = normal_pair(radius, angle), _BATCH
-        store(buffer, 0, first)
-        store(buffer, LANES, second)
-    return buffer.flat[left - 1], left - 1
+        store(luck, _NORMALS, view(first, np.uint32))
+        store(luck, _NORMALS + LANES, view(second, np.uint32))
+    return np.uint32(luck.flat[_NORMALS + left - 1]).view(np.float32), left - 1

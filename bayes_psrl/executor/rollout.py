@@ -10,7 +10,7 @@ from .._types import Bools, Floats, Ints
 from ..learners.acting import nth_action, tied
 from ..learners.schedule import END, FIRED, TAKEN, TIME, spend
 from ..tally import SKIPPED, record
-from .luck import normal, uniform
+from .luck import NORMALS_LEFT, UNIFORMS_LEFT, normal, uniform
 from .truth import BERNOULLI, CERTAIN, DEFERRED, GAUSSIAN
 
 _SHORT_ROW = 2048  # bytes; an episode uses too little of a longer one
@@ -44,7 +44,7 @@ def roll(
     rows: Ints, first: int, last: int, masks: Ints, depth: Ints,  # who moves, and how
     longest: int, quota: Ints,  # until when
     counts: Floats, moments: Floats, regret: Floats,  # what they add to
-    streams: Ints, uniforms: Ints, normals: Floats,
+    luck: Ints,
 ) -> None:  # fmt: skip
     """Move agents ``first`` to ``last`` of each replicate until its round ends or must pause.
 
@@ -60,7 +60,7 @@ def roll(
         w = index(row if len(gain) > 1 else 0)
         laws, means, sds, value = thresholds[w], rewards[w].flat, reward_sd[w].flat, values[w]
         here, own = states[row, first:last], own_regret[row, first:last]
-        seen, paid, stream = counts[row], moments[row], streams[row]
+        seen, paid, dice = counts[row], moments[row], luck[row]
         _fetch(masks, (row + 1) * per_replicate)
         _fetch(thresholds, w + 1)
         _fetch(gaps, w + 1)
@@ -68,13 +68,13 @@ def roll(
         _fetch(moments, row + 1)
         start = clocks[row, TIME]
         stop = min(clocks[row, END], start + longest)
-        left = normals_left = 0
+        left, normals_left = np.int64(dice[UNIFORMS_LEFT]), np.int64(dice[NORMALS_LEFT])
         to_go = horizon - start % horizon if horizon else 1
         point, until_point = start // stride, stride - start % stride
 
         if to_go == horizon or start == 0:
             for i in range(len(here)):
-                u, left = uniform(stream, uniforms, left)
+                u, left = uniform(dice, left)
                 here[i] = s = _outcome(laws, len(laws) - 1, u)
                 regret[row, point, 1] += value[s] if horizon else 0.0
 
@@ -88,21 +88,23 @@ def roll(
                 bits, slot = np.int64(chosen[0, s]), index(slot + (per_replicate > 1))
                 a = index(lowest_bit(bits))
                 if bits & (bits - 1) or len(chosen) > 1:
-                    u, left = uniform(stream, uniforms, left)
+                    u, left = uniform(dice, left)
                     a = index(nth_action(chosen, s, u * tied(chosen, s) // CERTAIN))
 
-                u, left = uniform(stream, uniforms, left)
+                u, left = uniform(dice, left)
                 came_from[i], took[i], here[i] = s, a, _outcome(laws, a * n_states + s, u)
 
+            # Some processors hold all later loads behind a store whose address is not yet known.
+            # In one loop with the moves, the counts would make each agent wait for the last.
             for i in range(len(here)):
                 s, a, to = came_from[i], took[i], here[i]
                 pair, cell = a * n_states + s, s * n_actions + a
                 reward = means[cell * n_states + to if by_next_state else cell]
                 if noise == GAUSSIAN:
-                    z, normals_left = normal(stream, normals, normals_left)
+                    z, normals_left = normal(dice, normals_left)
                     reward += sds[cell] * z
                 elif noise == BERNOULLI:
-                    u, left = uniform(stream, uniforms, left)
+                    u, left = uniform(dice, left)
                     reward = 1.0 * (u < reward * CERTAIN)
 
                 gap = gap_now[pair] if horizon else gap_now[pair] + (value[to] - value[s])
@@ -125,6 +127,7 @@ def roll(
             if not until_point:
                 point, until_point = point + 1, stride
         clocks[row, TAKEN], clocks[row, FIRED] = now - start, fired
+        dice[UNIFORMS_LEFT], dice[NORMALS_LEFT] = left, normals_left
         log_length[row] = (now - start) * n_agents * logged
 
 

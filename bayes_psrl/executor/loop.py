@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as checks
-from .._compiled.jit import kernel
+from .._compiled.jit import index, kernel
 from .._compiled.philox import NOISE, PLAN, children, derive, generator, replicate_seeds
 from .._compiled.tape import Tape
 from .._compiled.tiles import Scratch
@@ -58,14 +58,27 @@ def rehearse(job: Job) -> None:
 @kernel
 def _enlist(
     seeds: Seeds, clocks: Ints, counter: int, due: Ints, first: int, last: int, base: int,
-    per_replicate: int, rows: Ints, slots: Ints, own_seeds: Seeds,
+    per_replicate: int, members: Ints, own_seeds: Seeds,
 ) -> None:  # fmt: skip
-    i = 0
-    for row in due:
-        for agent in range(first, last):
-            rows[i], slots[i] = row, row * per_replicate + agent - base
-            own_seeds[i] = derive(seeds[row], PLAN, agent, clocks[row, counter])
-            i += 1
+    rows, slots, agents, ticks = members[0], members[1], members[2], members[3]
+    turn, agent = 0, first
+    for i in range(len(rows)):
+        row = index(due[index(turn)])
+        rows[i], slots[i] = row, row * per_replicate + agent - base
+        own_seeds[i], agents[i], ticks[i] = seeds[row], agent, clocks[row, counter]
+        turn, agent = (turn, agent + 1) if agent + 1 < last else (turn + 1, first)
+    for i in range(len(rows)):  # by itself, this loop is vectorised
+        own_seeds[i] = derive(own_seeds[i], PLAN, agents[i], ticks[i])
+
+
+@kernel
+def _accumulate(sums: Floats, n_agents: int, out: Floats) -> None:
+    """Cumulative regret per agent, of both kinds. NumPy is slow along so short an axis."""
+    for row in range(len(sums)):
+        gaps = realized = 0.0
+        for point in range(sums.shape[1]):
+            gaps, realized = gaps + sums[row, point, 0], realized + sums[row, point, 1]
+            out[0, row, point], out[1, row, point] = gaps / n_agents, realized / n_agents
 
 
 class Block:
@@ -155,16 +168,12 @@ class Block:
         for first in range(agents.start, agents.stop, self.chunk):
             last = min(first + self.chunk, agents.stop)
             m = len(due) * (last - first)
-            rows, slots, seeds = (
-                np.empty(m, np.int64),
-                np.empty(m, np.int64),
-                np.empty(m, np.uint64),
-            )
+            members, seeds = np.empty((4, m), np.int64), np.empty(m, np.uint64)
             _enlist(
                 self.seeds, self.schedule.clock, EPOCH if seeded else ROUNDS, due, first, last,
-                base, len(policies.depth) // self.size, rows, slots, seeds,
+                base, len(policies.depth) // self.size, members, seeds,
             )  # fmt: skip
-            self.player.plan(Members(rows, seeds, seeded), slots, policies)
+            self.player.plan(Members(members[0], seeds, seeded), members[1], policies)
             self.tick(0)
 
     def _play_squad(self, squad: range) -> tuple[Tally, Floats]:
@@ -228,11 +237,12 @@ class Block:
 
     def outcome(self) -> Outcome:
         n = self.job.n_agents
-        regret = self.regret.cumsum(axis=1) / n
+        regret = np.empty((2, *self.regret.shape[:2]))
+        _accumulate(self.regret, n, regret)
         spread = self.own_regret.std(axis=1, ddof=1) if n > 1 else np.full(self.size, np.nan)
         return {
-            "regret": regret[..., 0],
-            "realized_regret": regret[..., 1],
+            "regret": regret[0],
+            "realized_regret": regret[1],
             "rounds": self.schedule.clock[:, ROUNDS],
             "agent_sd": spread,
             "optimum": self.optimum.repeat(self.size // len(self.optimum)),

@@ -20,7 +20,7 @@ from . import truth
 from .crowd import Crowd
 from .job import Job, n_points, stride
 from .luck import new_luck
-from .rollout import roll, settle_rewards
+from .rollout import Records, roll, settle_rewards
 
 _UNLOGGED = 8  # times longer that a crowd's stretch may be, if no log has to hold it
 
@@ -113,15 +113,14 @@ class Block:
         log = evidence.log
         self.roll_agents = functools.partial(
             roll, *tables, layout.terminal, horizon or 0, stride(job.setting), self.schedule.clock,
-            self.states, np.empty((2, n), np.uint32), self.own_regret, log.steps, log.rewards,
-            log.length,
+            n, log.steps, log.rewards, log.length,
         )  # fmt: skip
         self.luck = new_luck(self.seeds, self.schedule.clock, 0) if self.lockstep else None
         self.longest = job.longest_stretch
         self.crowd = None
         if job.crowd:
             longest = self.longest * (1 if log.rewards.size else _UNLOGGED)
-            self.crowd = Crowd(job.crowd, (self.states, self.own_regret), self.schedule, longest)
+            self.crowd = Crowd(job.crowd, self.schedule, longest)
 
     @property
     def replayable(self) -> bool:
@@ -148,16 +147,14 @@ class Block:
                 list(self.spread(lambda squad: self.plan(squad, self.policies, 0), self.planned))
         fresh = self.evidence.fresh
         if self.crowd:
-            for stretch in self.crowd.advance(self._roll_together, self._roll_part, self.spread):
-                fresh.add(stretch.tally)
-                self.regret += stretch.regret
+            for records in self.crowd.advance(self._roll_together, self._roll_part, self.spread):
+                self._enter(records, fresh)
         elif self.lockstep:
             self._roll_together(self.longest)
         else:
             news = Tally(self.size, *self.job.env.layout.shape)  # held back while squads still draw
-            for tally, regret in self.spread(self._play_squad, self.job.squads):
-                news.add(tally)
-                self.regret += regret
+            for records in self.spread(self._play_squad, self.job.squads):
+                self._enter(records, news)
             fresh.add(news)
         if self.noise:
             self._add_noise()
@@ -176,7 +173,7 @@ class Block:
             self.player.plan(Members(members[0], seeds, seeded), members[1], policies)
             self.tick(0)
 
-    def _play_squad(self, squad: range) -> tuple[Tally, Floats]:
+    def _play_squad(self, squad: range) -> Records:
         """A round of fixed length, which a squad can play by itself."""
         slots = self.size * len(squad)
         if not self.kept:
@@ -194,24 +191,31 @@ class Block:
     def _roll_together(self, steps: int) -> None:
         fresh = self.evidence.fresh
         self.roll_agents(
-            self.schedule.active, 0, self.job.n_agents, *self.policies, steps, self.schedule.quota,
-            fresh.tiles, fresh.moments, self.regret, self.luck,
+            self.schedule.active, 0, *self.policies, steps, self.schedule.quota, self.states,
+            self.own_regret, fresh.tiles, fresh.moments, self.regret, self.luck,
+            np.empty((2, self.job.n_agents), np.uint32),
         )  # fmt: skip
 
-    def _roll_part(self, part: range, steps: int, quota: Ints) -> tuple[Tally, Floats]:
+    def _roll_part(self, part: range, steps: int, quota: Ints) -> Records:
         own = slice(part.start, part.stop) if self.job.policies > 1 else slice(1)
         return self._roll_apart(part, Policies(*(x[own] for x in self.policies)), steps, quota)
 
-    def _roll_apart(
-        self, agents: range, policies: Policies, steps: int, quota: Ints
-    ) -> tuple[Tally, Floats]:
-        """Roll some agents into records of their own."""
-        tally, regret = Tally(self.size, *self.job.env.layout.shape), np.zeros_like(self.regret)
+    def _roll_apart(self, agents: range, policies: Policies, steps: int, quota: Ints) -> Records:
+        own = np.s_[:, agents.start : agents.stop]
+        states, own_regret = self.states[own].copy(), self.own_regret[own].copy()
+        tally, regret = Tally(self.size, *self.job.env.layout.shape), np.zeros(self.regret.shape)
+        luck = new_luck(self.seeds, self.schedule.clock, 1 + agents.start)
         self.roll_agents(
-            self.schedule.active, agents.start, agents.stop, *policies, steps, quota, tally.tiles,
-            tally.moments, regret, new_luck(self.seeds, self.schedule.clock, 1 + agents.start),
+            self.schedule.active, agents.start, *policies, steps, quota, states, own_regret,
+            tally.tiles, tally.moments, regret, luck, np.empty((2, len(agents)), np.uint32),
         )  # fmt: skip
-        return tally, regret
+        return Records(agents, states, own_regret, tally, regret)
+
+    def _enter(self, records: Records, tally: Tally) -> None:
+        own = np.s_[:, records.agents.start : records.agents.stop]
+        self.states[own], self.own_regret[own] = records.states, records.own_regret
+        self.regret += records.regret
+        tally.add(records.tally)
 
     def _add_noise(self) -> None:
         """Rewards from a user's function. No policy changes within a round, so they can wait."""

@@ -1,6 +1,6 @@
 """The kernel that moves agents through true worlds, tallies what they see, and sums regret."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,21 @@ from .._compiled.lanes import LANES, count, load, lowest_bit, prefetch
 from .._types import Bools, Floats, Ints
 from ..learners.acting import nth_action, tied
 from ..learners.schedule import END, FIRED, TAKEN, TIME, spend
-from ..tally import SKIPPED, record
+from ..tally import SKIPPED, Tally, record
 from .luck import NORMALS_LEFT, UNIFORMS_LEFT, normal, uniform
 from .truth import BERNOULLI, CERTAIN, DEFERRED, GAUSSIAN
 
 _SHORT_ROW = 2048  # bytes; an episode uses too little of a longer one
+
+
+class Records(NamedTuple):
+    """What some agents did apart, in arrays of their own: threads must not share cache lines."""
+
+    agents: range
+    states: Ints  # [row, agent]: where they now are
+    own_regret: Floats
+    tally: Tally
+    regret: Floats
 
 
 @helper
@@ -39,27 +49,26 @@ def roll(
     thresholds: Ints, rewards: Floats, reward_sd: Floats, gaps: Floats, gap_depth: Ints,
     values: Floats, gain: Floats, noise: int,  # the worlds
     terminal: Bools, horizon: int, stride: int,  # the setting
-    clocks: Ints, states: Ints, moves: Ints, own_regret: Floats,  # the block
-    log_steps: Ints, log_rewards: Floats, log_length: Ints,
-    rows: Ints, first: int, last: int, masks: Ints, depth: Ints,  # who moves, and how
+    clocks: Ints, n_agents: int, log_steps: Ints, log_rewards: Floats, log_length: Ints,
+    rows: Ints, first: int, masks: Ints, depth: Ints,  # who moves, and how
     longest: int, quota: Ints,  # until when
-    counts: Floats, moments: Floats, regret: Floats,  # what they add to
-    luck: Ints,
+    states: Ints, own_regret: Floats, counts: Floats, moments: Floats, regret: Floats,  # records
+    luck: Ints, moves: Ints,
 ) -> None:  # fmt: skip
-    """Move agents ``first`` to ``last`` of each replicate until its round ends or must pause.
+    """Move the agents from ``first`` on of each replicate until its round ends or must pause.
 
     ``regret[row, point]`` gains the sums over agents of optimality gaps and of realised regret.
     A lone replicate may have a ``quota`` for each step, to learn when its visits fall.
     """
-    (n_states, n_actions), n_agents = reward_sd.shape[1:], states.shape[1]
+    n_states, n_actions = reward_sd.shape[1:]
     per_replicate = len(depth) // len(clocks)  # policies: one for each agent here, or one for all
     logged, by_next_state = log_rewards.shape[1] > 0, rewards.shape[3] > 1
-    came_from, took = moves[0, first:last], moves[1, first:last]
+    came_from, took = moves[0], moves[1]
     for row in rows:
         row = index(row)
         w = index(row if len(gain) > 1 else 0)
         laws, means, sds, value = thresholds[w], rewards[w].flat, reward_sd[w].flat, values[w]
-        here, own = states[row, first:last], own_regret[row, first:last]
+        here, own = states[row], own_regret[row]
         seen, paid, dice = counts[row], moments[row], luck[row]
         _fetch(masks, (row + 1) * per_replicate)
         _fetch(thresholds, w + 1)

@@ -19,24 +19,21 @@ from .._compiled.lanes import (
     where,
 )
 from .._compiled.sparse import Sparse, expect
-from .._types import Floats, Four, Ints
+from .._types import Floats, Ints
 from .bellman import rounding, states_from
 
 
 @helper
-def _expect(rows: Floats, starts: Four, v: Floats) -> Four:
-    """P v for the four rows with these flat offsets. Their loads and sums overlap in time."""
-    (i, j, k, m), n_states = starts, len(rows)
+def _expect(rows: Floats, i: int, j: int, v: Floats) -> tuple[float, float]:
+    """P v for the two rows with these flat offsets. Their loads and sums overlap in time."""
+    n_states = len(rows)
     end = n_states - LANES
-    a = b = c = d = cast(0, v.dtype)
+    a = b = cast(0, v.dtype)
     for to in range(0, end, LANES):
         x = load(v, to)
         a, b = fma(load(rows, i + to), x, a), fma(load(rows, j + to), x, b)
-        c, d = fma(load(rows, k + to), x, c), fma(load(rows, m + to), x, d)
     x = where(lane_numbers() < -n_states % LANES, 0, load(v, end))  # those that are not yet done
-    a, b = fma(load(rows, i + end), x, a), fma(load(rows, j + end), x, b)
-    c, d = fma(load(rows, k + end), x, c), fma(load(rows, m + end), x, d)
-    return total(a), total(b), total(c), total(d)
+    return total(fma(load(rows, i + end), x, a)), total(fma(load(rows, j + end), x, b))
 
 
 @helper
@@ -91,9 +88,9 @@ def lazy_backup(
         for pair in pairs[:waiting]:
             q[index(pair)] = r[index(pair)] + discount * expect(sparse, index(pair), v)
         return
-    for step in range(0, waiting, 4):
-        i = top // 4 * 4 - step if backwards else step
-        four = index(i), index(min(i + 1, top)), index(min(i + 2, top)), index(min(i + 3, top))
-        offsets = starts[four[0]], starts[four[1]], starts[four[2]], starts[four[3]]
-        for place, expected in zip(four, _expect(rows, offsets, v)):  # noqa: B905 (as numba needs)
-            q[index(pairs[place])] = r[index(pairs[place])] + discount * expected
+    for step in range(0, waiting, 2):
+        i = index(top // 2 * 2 - step if backwards else step)
+        j = index(min(i + 1, top))
+        one, other = index(pairs[i]), index(pairs[j])
+        first, second = _expect(rows, starts[i], starts[j], v)
+        q[one], q[other] = r[one] + discount * first, r[other] + discount * second

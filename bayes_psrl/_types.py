@@ -10,5 +10,6 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Seeds = NDArray[np.uint64]
 Lanes = Any  # exists only in compiled code: see _compiled/lanes/
-Four = tuple[Any, Any, Any, Any]  # numbers or lanes that are worked on side by side
+Two = tuple[Any, Any]  # numbers or lanes that are worked on side by side
+Four = tuple[Any, Any, Any, Any]
 Draws = dict[str, NDArray[Any]]

@@ -14,26 +14,36 @@ from .._compiled.lanes import (
     load,
     lowest_bit,
     maximum,
+    prefetch,
     store,
     total,
     where,
 )
 from .._compiled.sparse import Sparse, expect
-from .._types import Floats, Ints
+from .._types import Floats, Ints, Two
 from .bellman import rounding, states_from
 
 
 @helper
-def _expect(rows: Floats, i: int, j: int, v: Floats) -> tuple[float, float]:
-    """P v for the two rows with these flat offsets. Their loads and sums overlap in time."""
-    n_states = len(rows)
+def _expect(rows: Floats, now: Two, then: Two, v: Floats) -> Two:
+    """P v for the two rows at the flat offsets ``now``, while those at ``then`` are fetched."""
+    (i, j), n_states = now, len(rows)
     end = n_states - LANES
     a = b = cast(0, v.dtype)
     for to in range(0, end, LANES):
+        for start in then:
+            prefetch(rows, 8 * (start + to))
+            prefetch(rows, 8 * (start + to) + 64)
         x = load(v, to)
         a, b = fma(load(rows, i + to), x, a), fma(load(rows, j + to), x, b)
     x = where(lane_numbers() < -n_states % LANES, 0, load(v, end))  # those that are not yet done
     return total(fma(load(rows, i + end), x, a)), total(fma(load(rows, j + end), x, b))
+
+
+@helper
+def _two(queued: Ints, i: int, last: int) -> Two:
+    """Entries i and i + 1, or the nearest that there are."""
+    return queued[index(min(max(i, 0), last))], queued[index(min(max(i + 1, 0), last))]
 
 
 @helper
@@ -88,9 +98,10 @@ def lazy_backup(
         for pair in pairs[:waiting]:
             q[index(pair)] = r[index(pair)] + discount * expect(sparse, index(pair), v)
         return
-    for step in range(0, waiting, 2):
-        i = index(top // 2 * 2 - step if backwards else step)
-        j = index(min(i + 1, top))
-        one, other = index(pairs[i]), index(pairs[j])
-        first, second = _expect(rows, starts[i], starts[j], v)
-        q[one], q[other] = r[one] + discount * first, r[other] + discount * second
+    i, step = (top // 2 * 2, -2) if backwards else (0, 2)
+    while 0 <= i <= top:
+        one, other = _two(pairs, i, top)
+        first, second = _expect(rows, _two(starts, i, top), _two(starts, i + step, top), v)
+        q[index(one)] = r[index(one)] + discount * first
+        q[index(other)] = r[index(other)] + discount * second
+        i += step

@@ -44,13 +44,14 @@ class Results:
 
     def put(self, key: tuple[str, int], replicates: range, outcome: Outcome) -> None:
         rows = slice(replicates.start, replicates.stop)
+        place = self.names.index(key[0]), self.sizes.index(key[1]), rows
         for name, value in outcome.items():
             if name not in self.arrays:
                 shape = len(self.names), len(self.sizes), self.replicates, *value.shape[1:]
-                self.arrays[name] = np.full(
-                    shape, np.nan if value.dtype.kind == "f" else 0, value.dtype
-                )
-            self.arrays[name][self.names.index(key[0]), self.sizes.index(key[1]), rows] = value
+                self.arrays[name] = np.empty(shape, value.dtype)
+                if name not in _MEANINGS:  # a diagnostic, which some blocks may not report
+                    self.arrays[name].fill(np.nan)
+            self.arrays[name][place] = value
 
     def dataset(self) -> xr.Dataset:
         job = self.job

@@ -54,6 +54,19 @@ def _tabulate(tiles: Floats, initial: Floats, terminal: Bools, restart: bool, ou
 
 
 @kernel
+def _start_values(
+    stages: Floats, gain: Floats, depth: Ints, horizon: int, initial: Floats, values: Floats,
+    optimum: Floats,
+) -> None:  # fmt: skip
+    """The value of a whole episode from each state, and its mean under the initial law."""
+    for i in range(len(values)):
+        optimum[i] = 0
+        for s in range(values.shape[1]):
+            values[i, s] = stages[i, depth[i] - 1, s] + (horizon - depth[i]) * gain[i, s]
+            optimum[i] += values[i, s] * initial[i % len(initial), s]
+
+
+@kernel
 def _drop_vast_bias(
     rewards: Floats, allowed: Bools, gain: Floats, steps: int, bias: Floats, gaps: Floats
 ) -> None:
@@ -83,13 +96,14 @@ def solve(worlds: Worlds, layout: Layout, setting: Setting) -> tuple[Tables, Flo
     details = Details.empty(m, layout, horizon)
     planner = Planner(layout, horizon, restart=horizon is None)
     planner.solve(worlds.tiles, worlds.rewards, slots, policies, details)
-    values = details.values[slots, policies.depth - 1]
+    values: Floats
     gain: Floats
     optimum: Floats
     if horizon:
-        values += (horizon - policies.depth)[:, None] * details.gain
-        gain, optimum = np.zeros(m), (values * worlds.initial).sum(axis=1)
+        values, gain, optimum = np.empty((m, S)), np.zeros(m), np.empty(m)
+        _start_values(*details[:2], policies.depth, horizon, worlds.initial, values, optimum)
     else:
+        values = details.values[:, 0]
         gain = optimum = _single_gain(worlds, layout, details.gain)
         _drop_vast_bias(worlds.rewards, layout.allowed, gain, setting.steps, values, details.gaps)
 
@@ -97,7 +111,7 @@ def solve(worlds: Worlds, layout: Layout, setting: Setting) -> tuple[Tables, Flo
     _tabulate(worlds.tiles, worlds.initial, layout.terminal, horizon is None, thresholds)
     rewards = worlds.rewards[..., None] if worlds.by_next_state is None else worlds.by_next_state
     sd = worlds.reward_sd * layout.live
-    noise = GAUSSIAN if sd.any() else NOISELESS
+    noise = GAUSSIAN if np.count_nonzero(sd) else NOISELESS
     if worlds.noise is not None:
         noise = BERNOULLI if worlds.noise == "bernoulli" else DEFERRED
     tables = Tables(thresholds, rewards, sd, details.gaps, policies.depth, values, gain, noise)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import types
 
 from . import lanes
 from .tape import recordable
@@ -53,9 +54,15 @@ def untaped(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any], inline: bool = True) -> Any:
-    """Compile a function that only kernels call, into the body of each."""
+    """Compile a function that only kernels call, into the body of each.
+
+    numba would compile it again for each constant that it is passed. LLVM folds those anyway.
+    """
     options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": inline}
-    return numba.njit(**options)(function)  # type: ignore[call-overload]
+    compiled: Any = numba.njit(**options)(function)  # type: ignore[call-overload]
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: template([*map(types.unliteral, args)], kws)
+    return compiled
 
 
 def outlined(function: Callable[..., Any]) -> Any:

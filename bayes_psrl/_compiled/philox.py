@@ -18,6 +18,8 @@ from .lanes import cast
 
 # Purposes: what a seed is derived for.
 REPLICATE, WORLD, PLAN, ROLLOUT, NOISE, PART = range(6)
+# Uses: what the words of one seed and stream are for. The last also takes all numbers above it.
+NORMALS, GAMMAS, BOOSTS, STEPS, AGAIN = range(5)
 
 _LOW, _HALF = np.uint64(0xFFFFFFFF), np.uint64(32)
 _MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
@@ -25,25 +27,25 @@ _KEY_STEPS = np.uint64(0x9E3779B9), np.uint64(0xBB67AE85)
 
 
 @helper
-def _round(counter: Four, seed: Any, number: int) -> Four:
+def _round(counter: Four, key: Any, number: int) -> Four:
     c0, c1, c2, c3 = counter
-    k0 = (seed & _LOW) + np.uint64(number) * _KEY_STEPS[0]
-    k1 = (seed >> _HALF) + np.uint64(number) * _KEY_STEPS[1]
+    k0 = (key & _LOW) + np.uint64(number) * _KEY_STEPS[0]
+    k1 = (key >> _HALF) + np.uint64(number) * _KEY_STEPS[1]
     p0, p1 = (c0 & _LOW) * _MULTIPLIERS[0], (c2 & _LOW) * _MULTIPLIERS[1]
     return (p1 >> _HALF) ^ c1 ^ k0, p1, (p0 >> _HALF) ^ c3 ^ k1, p0
 
 
 @helper
-def _five_rounds(counter: Four, seed: Any, first: int) -> Four:
+def _five_rounds(counter: Four, key: Any, first: int) -> Four:
     """Written out, since LLVM leaves a loop over wide lanes rolled up, with its state in memory."""
-    counter = _round(_round(_round(counter, seed, first), seed, first + 1), seed, first + 2)
-    return _round(_round(counter, seed, first + 3), seed, first + 4)
+    counter = _round(_round(_round(counter, key, first), key, first + 1), key, first + 2)
+    return _round(_round(counter, key, first + 3), key, first + 4)
 
 
 @helper
-def philox(seed: Any, counter: Four) -> Four:
+def philox(key: Any, counter: Four) -> Four:
     """Four random words for a counter; words are the low halves of uint64s or of such lanes."""
-    return _five_rounds(_five_rounds(counter, seed, 0), seed, 5)
+    return _five_rounds(_five_rounds(counter, key, 0), key, 5)
 
 
 @helper

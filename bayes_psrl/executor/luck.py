@@ -11,7 +11,7 @@ import numpy as np
 from .._compiled.elementary import normal_pair
 from .._compiled.jit import helper, kernel
 from .._compiled.lanes import LANES, load, store, view
-from .._compiled.philox import ROLLOUT, derive
+from .._compiled.philox import ROLLOUT, STEPS, derive
 from .._compiled.tiles import aligned
 from .._compiled.xoshiro import seeded, step
 from .._types import Ints, Lanes, Seeds
@@ -35,7 +35,8 @@ def new_luck(seeds: Seeds, clocks: Ints, who: int) -> Ints:
 @kernel
 def _start(seeds: Seeds, clocks: Ints, who: int, luck: Ints) -> None:
     for row in range(len(seeds)):
-        for i, part in enumerate(seeded(derive(seeds[row], ROLLOUT, who, clocks[row, TIME]), 0, 0)):
+        seed = derive(seeds[row], ROLLOUT, who, clocks[row, TIME])
+        for i, part in enumerate(seeded(seed, 0, STEPS)):
             store(luck[row], i * LANES, part)
         luck[row, UNIFORMS_LEFT] = luck[row, NORMALS_LEFT] = 0
 

@@ -98,7 +98,7 @@ def fill_gammas(
     (rows, seeds, smooth), (listed, queue, keys) = who, room(prior.size)
     at_once = normalise and not small
     _fill_gammas(prior, counts, rows, seeds, stream, smooth, at_once, listed, queue, keys, out)
-    if small:
+    if small:  # the list is done with, and lends its memory
         _boost(prior, counts, rows, seeds, stream, normalise, listed[0], out)
     return out
 

@@ -19,7 +19,7 @@ def propose(shape: Lanes, z: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The proposal, d and y. A shape of 0 gives 0, and any other below 1 counts as shape + 1."""
     d = shape + where(shape < 1, cast(2 / 3, np.float32), -1 / 3)
     y = z / sqrt(9 * d)
-    root = y + 1
+    root = y + 1  # this loses digits of a small y, but the expanded cube cancels near y = -1
     cube = where(y > -1 / 16, fma(d * y, fma(y, y + 3, 3), d), d * root * (root * root))
     return where(shape > 0, cube, 0), d, y
 

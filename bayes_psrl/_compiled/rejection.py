@@ -1,7 +1,8 @@
 """Gamma variates by rejection, for a list of cells: first tries, and a queue of doubtful ones.
 
 Working arrays hold floats as their bits. A *list* has the rows ``_CELL`` and ``_SHAPE``. The
-*queue* has three more, and its array's last rows hold the batch at hand.
+*queue* has three more, and its array's last rows hold the batch at hand. Nothing in the row
+``SPARE`` outlasts a call.
 """
 
 import numpy as np

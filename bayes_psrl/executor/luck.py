@@ -1,6 +1,6 @@
-"""The random numbers of rollouts. Each replicate has a row of words, which lasts between rounds.
+"""The random numbers of rollouts. Each replicate has a row of words.
 
-It holds the state of its streams, a buffer of uniforms and one of normals, and how many of each are
+It holds the state of its streams, a buffer of tickets and one of normals, and how many of each are
 left. A kernel keeps those two counts at hand, and puts them back when it leaves the replicate.
 """
 
@@ -18,14 +18,15 @@ from .._types import Ints, Lanes, Seeds
 from ..learners.schedule import TIME
 
 _BATCH = 2 * LANES
-_UNIFORMS, _NORMALS, UNIFORMS_LEFT = range(4 * LANES, 9 * LANES, _BATCH)
-NORMALS_LEFT = UNIFORMS_LEFT + 1
+_TICKETS, _NORMALS, TICKETS_LEFT = range(4 * LANES, 9 * LANES, _BATCH)
+NORMALS_LEFT = TICKETS_LEFT + 1
 
 
 def new_luck(seeds: Seeds, clocks: Ints, who: int) -> Ints:
     """Rows that start at each replicate's present time.
 
-    ``who`` is 0 for a whole team, and for agents that move apart, 1 + the first one's number.
+    ``who`` is 0 for a whole team, which keeps its rows through a run. Agents that move apart take
+    new ones for each stretch, with 1 + the first one's number.
     """
     luck = aligned((len(seeds), 9 * LANES), np.uint32)
     _start(seeds, clocks, who, luck)
@@ -38,7 +39,7 @@ def _start(seeds: Seeds, clocks: Ints, who: int, luck: Ints) -> None:
         seed = derive(seeds[row], ROLLOUT, who, clocks[row, TIME])
         for i, part in enumerate(seeded(seed, 0, STEPS)):
             store(luck[row], i * LANES, part)
-        luck[row, UNIFORMS_LEFT] = luck[row, NORMALS_LEFT] = 0
+        luck[row, TICKETS_LEFT] = luck[row, NORMALS_LEFT] = 0
 
 
 @helper
@@ -52,13 +53,13 @@ def _two_words(luck: Ints) -> tuple[Lanes, Lanes]:
 
 
 @helper
-def uniform(luck: Ints, left: int) -> tuple[Any, int]:
-    """A whole number below 2**31, and how many are then left."""
+def ticket(luck: Ints, left: int) -> tuple[Any, int]:
+    """A uniform whole number below 2**31, and how many are then left."""
     if not left:
         (first, second), left = _two_words(luck), _BATCH
-        store(luck, _UNIFORMS, first >> 1)
-        store(luck, _UNIFORMS + LANES, second >> 1)
-    return np.int64(luck.flat[_UNIFORMS + left - 1]), left - 1
+        store(luck, _TICKETS, first >> 1)
+        store(luck, _TICKETS + LANES, second >> 1)
+    return np.int64(luck.flat[_TICKETS + left - 1]), left - 1
 
 
 @helper

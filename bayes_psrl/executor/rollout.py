@@ -10,7 +10,7 @@ from .._types import Bools, Floats, Ints
 from ..learners.acting import nth_action, tied
 from ..learners.schedule import END, FIRED, TAKEN, TIME, spend
 from ..tally import SKIPPED, Tally, record
-from .luck import NORMALS_LEFT, UNIFORMS_LEFT, normal, uniform
+from .luck import NORMALS_LEFT, TICKETS_LEFT, normal, ticket
 from .truth import BERNOULLI, CERTAIN, DEFERRED, GAUSSIAN
 
 _SHORT_ROW = 2048  # bytes; an episode uses too little of a longer one
@@ -77,13 +77,13 @@ def roll(
         _fetch(moments, row + 1)
         start = clocks[row, TIME]
         stop = min(clocks[row, END], start + longest)
-        left, normals_left = np.int64(dice[UNIFORMS_LEFT]), np.int64(dice[NORMALS_LEFT])
+        left, normals_left = np.int64(dice[TICKETS_LEFT]), np.int64(dice[NORMALS_LEFT])
         to_go = horizon - start % horizon if horizon else 1
         point, until_point = start // stride, stride - start % stride
 
         if to_go == horizon or start == 0:
             for i in range(len(here)):
-                u, left = uniform(dice, left)
+                u, left = ticket(dice, left)
                 here[i] = s = _outcome(laws, len(laws) - 1, u)
                 regret[row, point, 1] += value[s] if horizon else 0.0
 
@@ -97,10 +97,10 @@ def roll(
                 bits, slot = np.int64(chosen[0, s]), index(slot + (per_replicate > 1))
                 a = index(lowest_bit(bits))
                 if bits & (bits - 1) or len(chosen) > 1:
-                    u, left = uniform(dice, left)
+                    u, left = ticket(dice, left)
                     a = index(nth_action(chosen, s, u * tied(chosen, s) // CERTAIN))
 
-                u, left = uniform(dice, left)
+                u, left = ticket(dice, left)
                 came_from[i], took[i], here[i] = s, a, _outcome(laws, a * n_states + s, u)
 
             # Some processors hold all later loads behind a store whose address is not yet known.
@@ -113,7 +113,7 @@ def roll(
                     z, normals_left = normal(dice, normals_left)
                     reward += sds[cell] * z
                 elif noise == BERNOULLI:
-                    u, left = uniform(dice, left)
+                    u, left = ticket(dice, left)
                     reward = 1.0 * (u < reward * CERTAIN)
 
                 gap = gap_now[pair] if horizon else gap_now[pair] + (value[to] - value[s])
@@ -136,7 +136,7 @@ def roll(
             if not until_point:
                 point, until_point = point + 1, stride
         clocks[row, TAKEN], clocks[row, FIRED] = now - start, fired
-        dice[UNIFORMS_LEFT], dice[NORMALS_LEFT] = left, normals_left
+        dice[TICKETS_LEFT], dice[NORMALS_LEFT] = left, normals_left
         log_length[row] = (now - start) * n_agents * logged
 
 

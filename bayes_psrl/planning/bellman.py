@@ -53,10 +53,11 @@ def clear(array: Floats) -> None:
 @helper
 def _reward(rewards: Floats, allowed: Bools, s: int, a: int, action: int) -> Any:
     """A pair's masked reward in one MDP or, from ``rewards[16, S, A]``, in each of sixteen."""
-    mask = 0.0 if allowed[s, index(action)] else -np.inf
+    usable = allowed[s, index(action)]
     if rewards.ndim == 3:
-        return gather(rewards, s * rewards.shape[2] + a, rewards[0].size) + mask
-    return rewards[s, a] + mask
+        each = gather(rewards, s * rewards.shape[2] + a, rewards[0].size)
+        return each if usable else cast(-np.inf, rewards.dtype)
+    return rewards[s, a] if usable else -np.inf
 
 
 @helper
@@ -71,7 +72,8 @@ def _set(r: Floats, pair: int, value: Any) -> None:
 def centre(rewards: Floats, allowed: Bools, terminals: Ints, r: Floats) -> Any:
     """Fill ``r`` with the masked rewards less their maximum, and return that maximum.
 
-    ``rewards`` may list each action several times over, as an extended MDP does.
+    ``rewards`` may list each action several times over, as an extended MDP does. Those of
+    terminal states are set to zero, in place; MDPs abreast must have none.
     """
     (n_states, n_actions), listed = allowed.shape, rewards.shape[-1]
     if rewards.ndim == 2:

@@ -82,17 +82,20 @@ def _extrapolate(n_states: int, work: Floats) -> float:
 def _evaluate(rows: Floats, discount: float, work: Floats, matrix: Floats) -> None:
     """Give v the values of the policy that the last sweep found best: a step of policy iteration.
 
-    Up to a constant they solve (I - discount P + 1 / S) v = r, with or without a discount.
+    Up to a constant they solve (I - discount P + W) v = r, where all rows of W are one law. If the
+    discount keeps pivots large, that law is sure of the last state, which keeps P's zeros.
     """
     n_states, n_actions, _ = rows.shape
     r, q, v, scale = work[0], work[1], work[2], 0.0
+    even = 0.0 if 1 - discount > _LEAST_PIVOT else 1 / n_states
     for s in range(n_states):
         best, row = 0, matrix[s]
         for a in range(1, n_actions):
             best = a if q[a * n_states + s] > q[best * n_states + s] else best
         store(row, len(row) - LANES, 0.0)
         for to in range(n_states):
-            row[to] = 1 / n_states - discount * rows[s, best, to]
+            row[to] = even - discount * rows[s, best, to]
+        row[n_states - 1] += not even
         row[s], row[n_states] = row[s] + 1, r[best * n_states + s]
         scale = max(scale, -row[n_states])
         if not _eliminate(matrix, s):
@@ -119,6 +122,8 @@ def _eliminate(matrix: Floats, s: int) -> bool:
         one, two = matrix[k], matrix[index(k + 1)]
         first = -row[k]
         second = -row[index(k + 1)] - first * one[index(k + 1)]
+        if first == second == 0:
+            continue
         for at in range(k // LANES * LANES, width, LANES):
             store(row, at, fma(load(two, at), second, fma(load(one, at), first, load(row, at))))
     odd, before = -row[s - 1] * (s % 2), matrix[max(s - 1, 0)]

@@ -41,7 +41,7 @@ def leap(
             _evaluate(rows, discount, work, matrix)
         return
     moved = _extrapolate(n_states, work)
-    cost = speedup * min(2 + n_states // 2, 8 + n_states // 4)  # of solving, in sweeps
+    cost = speedup * min(2 + n_states // 2, 8 + n_states // 6)  # of solving, in sweeps
     if sweeps % cost == cost // 2:
         work[5, -1] = moved  # in a spare lane
     elif plain and sweeps % cost == 0:

@@ -19,13 +19,6 @@ def lane_numbers(_: Any) -> Any:
 
 
 @intrinsic
-def lane(_: Any, lanes: Any, index: Any) -> Any:
-    return lanes.dtype(lanes, index), lambda _, builder, __, values: builder.extract_element(
-        *values
-    )
-
-
-@intrinsic
 def count(_: Any, condition: Any) -> Any:
     """How many lanes are true, or how many bits of an integer are set."""
 

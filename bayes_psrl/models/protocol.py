@@ -86,7 +86,7 @@ def payoffs(model: Any, draw: Draws) -> Floats | None:
 
 def shaped(source: str, draws: Any, n: int, layout: Layout) -> Draws:
     """The transitions and rewards among ``draws``, as arrays of the right shapes."""
-    if not isinstance(draws, (dict, Mapping)):
+    if not isinstance(draws, (dict, Mapping)):  # a dict passes without the slower abstract check
         raise TypeError(f"{source} must return a dict of arrays, not {type(draws).__name__}")
     (S, A), found = layout.shape, {}
     for name, shape in ("transitions", (n, S, A, S)), ("rewards", (n, S, A)):
